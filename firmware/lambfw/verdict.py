@@ -1,0 +1,55 @@
+"""What a node concludes from one measurement. All of it is integers, so boards agree exactly."""
+
+import json
+
+from micropython import const
+
+HEALTHY = "healthy"
+DAMAGED = "damaged"
+SENSOR_FAULT = "sensor_fault"
+OUT_OF_RANGE = "out_of_range"
+
+# What a source of traces can say against a trace.
+CLIPPED = const(1)
+MISSING = const(2)
+
+
+def _decimal(value: "int | None", places: int) -> str:
+    """Floats are single precision on a Pico and double on a PC, so digits come from integers."""
+    if value is None:
+        return "null"
+    whole, part = divmod(abs(value), 10**places)
+    return "%s%d.%s" % ("-" if value < 0 else "", whole, str(10**places + part)[1:])
+
+
+class Verdict:
+    """Positions are in tenths of a millimetre (dmm), temperatures in thousandths of a degree."""
+
+    def __init__(self, temperature_mc: "int | None") -> None:
+        # Nothing is healthy until a method has shown it.
+        self.state = OUT_OF_RANGE
+        self.reason = ""
+        self.temperature_mc = temperature_mc
+        self.position_dmm: tuple[int, int] | None = None
+        self.network_dmm: tuple[int, int] | None = None
+        self.faulty_paths: list[tuple[str, str]] = []
+        # A method's own figures: name, value, decimal places.
+        self.figures: list[tuple[str, int | None, int]] = []
+
+    def to_json(self, extra: "dict | None" = None) -> str:
+        """One line of JSON. `extra` comes first, and holds no floats."""
+        x_dmm, y_dmm = self.position_dmm or (None, None)
+        network_x_dmm, network_y_dmm = self.network_dmm or (None, None)
+        numbers = [
+            ("x_mm", x_dmm, 1),
+            ("y_mm", y_dmm, 1),
+            ("network_x_mm", network_x_dmm, 1),
+            ("network_y_mm", network_y_dmm, 1),
+            ("temperature_c", self.temperature_mc, 3),
+        ] + self.figures
+        fields = [(name, json.dumps(value)) for name, value in (extra or {}).items()]
+        fields.append(("state", json.dumps(self.state)))
+        fields += [(name, _decimal(value, places)) for name, value, places in numbers]
+        fields.append(("faulty_paths", json.dumps(self.faulty_paths)))
+        fields.append(("reason", json.dumps(self.reason)))
+        return "{" + ", ".join('"%s": %s' % field for field in fields) + "}"

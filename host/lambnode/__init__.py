@@ -1,0 +1,8 @@
+"""Guided-wave damage monitoring for composite plates: the host's side."""
+
+import sys
+
+from lambnode.viper import standin
+
+# The firmware (lambfw) imports `micropython`; on the host, that is the stand-in.
+sys.modules["micropython"] = standin

@@ -1,0 +1,57 @@
+"""The one type that every reader and the simulator yield."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lambnode.arrays import FloatArray
+from lambnode.errors import InputError
+
+Pair = tuple[str, str]
+"""Actuator and sensor, by name."""
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Label:
+    """What is known to be true of a measurement. A damage may have no known position."""
+
+    damaged: bool
+    positions_mm: tuple[Point, ...] = ()
+    size_mm: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One scan of a structure: a trace for each pair, on one time base."""
+
+    name: str
+    traces_v: FloatArray
+    """Shape (pairs, samples), all finite."""
+    sample_rate_hz: float
+    pairs: tuple[Pair, ...]
+    start_us: float = 0.0
+    """Time of the first sample, from the start of the burst."""
+    temperature_c: float | None = None
+    label: Label | None = None
+    carrier_khz: float | None = None
+    """The burst's frequency, where the record states it."""
+    run: str = ""
+    """Measurements of one run share their drift, so a fair test holds whole runs out."""
+
+    @property
+    def times_us(self) -> FloatArray:
+        return self.start_us + np.arange(self.traces_v.shape[1]) * (1e6 / self.sample_rate_hz)
+
+    def rows(self, pairs: Sequence[Pair]) -> list[int]:
+        """The row of each pair. By reciprocity, a trace in the other direction also serves."""
+        index = {(sensor, actuator): row for row, (actuator, sensor) in enumerate(self.pairs)}
+        index |= {pair: row for row, pair in enumerate(self.pairs)}
+        if missing := ["-".join(pair) for pair in pairs if pair not in index]:
+            raise InputError(
+                f"{self.name}: no trace for {len(missing)} of the {len(pairs)} paths needed "
+                f"({', '.join(missing[:6])}). Record the same paths in every measurement."
+            )
+        return [index[pair] for pair in pairs]

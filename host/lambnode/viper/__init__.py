@@ -1,0 +1,1 @@
+"""Runs the firmware's viper kernels under CPython."""
