@@ -1,0 +1,1 @@
+"""Boards without hardware, behind a serial port."""
