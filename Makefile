@@ -31,7 +31,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 flash: $(READY)
-	$(BIN)/lambnode flash "$(MODEL)" $(ON_PORT)
+	$(BIN)/lambnode flash "$(MODEL)" $(ON_PORT) $(if $(CONFIG),--config "$(CONFIG)")
 
 bench: $(READY)
 	$(BIN)/pytest benchmarks $(ON_PORT)

@@ -13,6 +13,8 @@ OUT_OF_RANGE = "out_of_range"
 CLIPPED = const(1)
 MISSING = const(2)
 
+NO_TEMPERATURE = "there is no valid temperature"
+
 
 def _decimal(value: "int | None", places: int) -> str:
     """Floats are single precision on a Pico and double on a PC, so digits come from integers."""
@@ -53,3 +55,11 @@ class Verdict:
         fields.append(("faulty_paths", json.dumps(self.faulty_paths)))
         fields.append(("reason", json.dumps(self.reason)))
         return "{" + ", ".join('"%s": %s' % field for field in fields) + "}"
+
+
+def outside_range(temperature_mc: int, trusted_mc: "list[int]") -> str:
+    """The reason to give for a temperature that the model does not cover."""
+    shown = tuple(
+        _decimal((mc + 50) // 100, 1) for mc in (temperature_mc, trusted_mc[0], trusted_mc[1])
+    )
+    return "%s C is outside the trusted range, %s to %s C" % shown

@@ -73,12 +73,12 @@ def _cast_to(target: Any) -> Callable[..., Any]:
     return lambda value: lambda value: cast(value)
 
 
-@overload(operator.getitem)
+@overload(operator.getitem, strict=False)
 def _getitem(pointer: Any, index: Any) -> Any:
     return (lambda pointer, index: _load(pointer, index)) if isinstance(pointer, Pointer) else None
 
 
-@overload(operator.setitem)
+@overload(operator.setitem, strict=False)
 def _setitem(pointer: Any, index: Any, value: Any) -> Any:
     if isinstance(pointer, Pointer):
         return lambda pointer, index, value: _store(pointer, index, value)

@@ -1,0 +1,51 @@
+"""The band method in floating point, on the firmware's own bins: its oracle, and the fitting's."""
+
+import math
+
+import numpy as np
+
+from lambfw.plan import Plan
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.errors import InputError
+
+
+def gate_samples(sample_rate_hz: float, carrier_hz: float, cycles: float) -> int:
+    """Crosstalk lasts as long as the burst."""
+    return math.ceil(round(cycles * sample_rate_hz / carrier_hz, 6))
+
+
+class Band:
+    """The analytic signal at time t is the sum of spectra * exp(2j pi f (t - start))."""
+
+    def __init__(self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int):
+        self.arguments = (int(sample_rate_hz), int(samples), int(carrier_hz), int(gate_samples))
+        try:
+            self.plan = plan = Plan(*self.arguments)
+        except ValueError as error:
+            raise InputError(
+                f"{samples} samples at {sample_rate_hz / 1e3:g} kS/s with a {carrier_hz / 1e3:g} "
+                f"kHz carrier cannot be used: {error}. Check the carrier and the time column."
+            ) from error
+        self.bins = plan.first_bin + np.arange(plan.bins)
+        self.period_us = 1e6 * plan.period_samples / sample_rate_hz
+        self.frequencies_hz = 1e6 * self.bins / self.period_us
+        self.start_us = 1e6 * plan.start / sample_rate_hz
+        self.stop_us = 1e6 * samples / sample_rate_hz
+        self.step_us = self.period_us / plan.envelope_points
+        self.times_us = self.start_us + self.step_us * np.arange(plan.recorded_points)
+        """Of the envelope's points within the record."""
+
+    def spectra(self, traces_v: FloatArray) -> ComplexArray:
+        """(..., samples) to (..., bins): gated, less the mean."""
+        gated = np.asarray(traces_v, float)[..., self.plan.start : self.plan.samples]
+        length = self.plan.period_samples
+        centred = gated - gated.mean(axis=-1, keepdims=True)
+        return np.fft.rfft(centred, length)[..., self.bins] * (2 / length)
+
+    def baseband(self, spectra: ComplexArray, oversampling: int = 1) -> ComplexArray:
+        """The analytic signal over the whole period, shifted down by the first bin's frequency."""
+        return np.fft.ifft(spectra, self.plan.envelope_points * oversampling, norm="forward")
+
+    def envelopes(self, spectra: ComplexArray) -> FloatArray:
+        """(..., bins) to (..., len(times_us))."""
+        return np.abs(self.baseband(spectra)[..., : self.plan.recorded_points])

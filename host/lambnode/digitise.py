@@ -1,0 +1,97 @@
+"""Does for a record what a node's converter does: 16-bit samples on the model's time base."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from lambfw.model import Model
+from lambfw.verdict import CLIPPED
+from lambnode.arrays import FloatArray
+from lambnode.errors import InputError
+from lambnode.measurement import Measurement, Pair
+from lambnode.timebase import TimeBase, on_time_base
+
+
+@dataclass(frozen=True, eq=False)
+class Digitised:
+    """Volts are samples * 2**exponent, plus an offset. Each trace has its own exponent."""
+
+    name: str
+    samples: NDArray[np.uint16]
+    """Shape (paths, samples)."""
+    exponents: list[int]
+    flags: list[int]
+    temperature_mc: int | None
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _quantise(trace: FloatArray, gate: int, out: NDArray[np.uint16]) -> tuple[int, int]:
+    """Scaled to the part after the gate. Returns the exponent, and the samples at an extreme."""
+    kept = trace[gate:]
+    low = high = kept[0]
+    for index in range(len(kept)):
+        value = kept[index]
+        low = value if value < low else low
+        high = value if value > high else high
+    exponent = min(max(math.frexp((high - low) / 65534)[1], -100), 100)
+    gain = 2.0**-exponent
+    for index in range(len(trace)):
+        out[index] = np.int32(min(max((trace[index] - low) * gain + 0.5, 0.0), 65535.0))
+    extremes = 0
+    for index in range(len(kept)):
+        extremes += (kept[index] == low) + (kept[index] == high)
+    return exponent, extremes
+
+
+def _is_clipped(trace: FloatArray, period_samples: float) -> bool:
+    """Whether more samples share an extreme than a coarse converter explains at two crests."""
+    reach = np.ptp(trace) / 2
+    for side in (trace, -trace):
+        at_top = side == side.max()
+        if at_top.all():
+            return False
+        step = side.max() - side[~at_top].max()
+        if at_top.sum() > 2 + 2 * period_samples * math.sqrt(2 * step / reach) / math.pi:
+            return True
+    return False
+
+
+def digitise_on(measurement: Measurement, pairs: Sequence[Pair], time_base: TimeBase) -> Digitised:
+    _, count, carrier_hz, gate = time_base
+    stated_khz = measurement.carrier_khz
+    if stated_khz and not math.isclose(stated_khz * 1e3, carrier_hz, rel_tol=0.01):
+        raise InputError(
+            f"{measurement.name}: its carrier is {stated_khz:g} kHz, but {carrier_hz / 1e3:g} kHz "
+            "is expected. Use records and a model of the same carrier."
+        )
+    rows = measurement.rows(pairs)
+    aligned = on_time_base(measurement, rows, time_base)
+    samples = np.empty((len(rows), count), np.uint16)
+    exponents, flags = [], []
+    after_gate = max(
+        0,
+        round(
+            (gate * 1e6 / time_base[0] - measurement.start_us) * measurement.sample_rate_hz / 1e6
+        ),
+    )
+    for trace, row, out in zip(aligned, rows, samples, strict=True):
+        exponent, extremes = _quantise(trace, gate, out)
+        recorded = measurement.traces_v[row]
+        # Resampling rounds flat tops off, so then the recorded samples are always asked.
+        suspect = extremes > 3 or not np.may_share_memory(trace, recorded)
+        period_samples = measurement.sample_rate_hz / carrier_hz
+        clipped = suspect and _is_clipped(recorded[after_gate:], period_samples)
+        exponents.append(exponent)
+        flags.append(CLIPPED if clipped else 0)
+    temperature_c = measurement.temperature_c
+    temperature_mc = None if temperature_c is None else round(1e3 * temperature_c)
+    return Digitised(measurement.name, samples, exponents, flags, temperature_mc)
+
+
+def digitise(measurement: Measurement, model: Model) -> Digitised:
+    pairs = [model.pair(path) for path in range(len(model.paths))]
+    return digitise_on(measurement, pairs, model.time_base)
