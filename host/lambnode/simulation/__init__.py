@@ -1,0 +1,7 @@
+"""A plate to develop against. docs/simulator.md says what it models and what it leaves out."""
+
+from lambnode.simulation.condition import Condition, Damage, history
+from lambnode.simulation.physics import Physics
+from lambnode.simulation.plate import Plate
+
+__all__ = ["Condition", "Damage", "Physics", "Plate", "history"]

@@ -1,0 +1,50 @@
+"""What can be wrong with a simulated plate, or merely different from the day before."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lambnode.measurement import Pair
+
+_REVERSAL_K = 5.0
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A round scatterer. The defaults match the Open Guided Waves disc."""
+
+    x_mm: float
+    y_mm: float
+    diameter_mm: float = 10.0
+    strength: float = 1.0
+    """Multiplies the scattered amplitude."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Everything about a measurement but its temperature and its damage."""
+
+    gradient_k: tuple[float, float] = (0.0, 0.0)
+    """The rise from edge to edge, along x and y. The probe is at the centre."""
+    debonded: Mapping[str, float] = field(default_factory=dict)
+    """The share of each transducer's bond that is lost, 0 to 1. It weakens and delays."""
+    dead: Collection[str | Pair] = ()
+    """Transducers or paths that give only noise and offset."""
+    clipped: Collection[str | Pair] = ()
+    """Transducers or paths whose traces are cut off at 40 % of their peak."""
+    gain: float = 1.0
+    probe_bias_k: float = 0.0
+    warming: float = 0.0
+    """The state of the hysteresis: 1 after long warming, -1 after long cooling."""
+    age_years: float = 0.0
+
+
+def history(days: Iterable[float], temperatures_c: Iterable[float]) -> Iterator[Condition]:
+    """The hysteresis and age at each step of a temperature history."""
+    warming, previous_c = 0.0, None
+    for day, temperature_c in zip(days, temperatures_c, strict=True):
+        step_k = 0.0 if previous_c is None else temperature_c - previous_c
+        warming += (np.sign(step_k) - warming) * -np.expm1(-abs(step_k) / _REVERSAL_K)
+        previous_c = temperature_c
+        yield Condition(warming=float(warming), age_years=day / 365.25)
