@@ -23,6 +23,21 @@ class Label:
     size_mm: float | None = None
 
 
+class UnreadableLabel(Label):
+    """Stops whoever asks it anything. So a typo halts training, but not an inspection."""
+
+    def __init__(self, problem: str) -> None:
+        vars(self)["problem"] = problem
+
+    def __getattribute__(self, name: str) -> object:
+        if name in Label.__dataclass_fields__:
+            raise InputError(vars(self)["problem"])
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        return f"UnreadableLabel({vars(self)['problem']!r})"
+
+
 @dataclass(frozen=True, eq=False)
 class Measurement:
     """One scan of a structure: a trace for each pair, on one time base."""
@@ -46,12 +61,20 @@ class Measurement:
         return self.start_us + np.arange(self.traces_v.shape[1]) * (1e6 / self.sample_rate_hz)
 
     def rows(self, pairs: Sequence[Pair]) -> list[int]:
-        """The row of each pair. By reciprocity, a trace in the other direction also serves."""
-        index = {(sensor, actuator): row for row, (actuator, sensor) in enumerate(self.pairs)}
-        index |= {pair: row for row, pair in enumerate(self.pairs)}
-        if missing := ["-".join(pair) for pair in pairs if pair not in index]:
-            raise InputError(
-                f"{self.name}: no trace for {len(missing)} of the {len(pairs)} paths needed "
-                f"({', '.join(missing[:6])}). Record the same paths in every measurement."
-            )
-        return [index[pair] for pair in pairs]
+        """The row of each pair."""
+        return find_rows(self.name, self.pairs, pairs)
+
+
+def find_rows(name: str, recorded: Sequence[Pair], pairs: Sequence[Pair]) -> list[int]:
+    """Where each pair is among those recorded. By reciprocity, the other direction also serves."""
+    index = {(sensor, actuator): row for row, (actuator, sensor) in enumerate(recorded)}
+    index |= {pair: row for row, pair in enumerate(recorded)}
+    if missing := ["-".join(pair) for pair in pairs if pair not in index]:
+        raise InputError(
+            f"{name}: no trace for {len(missing)} of the {len(pairs)} paths needed "
+            f"({', '.join(missing[:6])}); it has "
+            f"{', '.join('-'.join(pair) for pair in recorded[:6])}"
+            f"{', ...' if len(recorded) > 6 else ''}. "
+            "Record the same paths, under the same transducer names, in every measurement."
+        )
+    return [index[pair] for pair in pairs]

@@ -1,0 +1,90 @@
+"""Traces from untidy acquisitions, brought onto one time base that starts with the burst."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lambnode.arrays import FloatArray
+from lambnode.errors import InputError
+from lambnode.records.guards import check_values
+from lambnode.records.trace import Trace
+
+
+def refer_to_drive(file: object, trace: Trace, drive: Trace) -> Trace:
+    """Time from the start of the recorded burst, and volts for each volt of its peak."""
+    start_us, peak_v = find_burst(file, drive)
+    return replace(trace, values_v=trace.values_v / peak_v, start_us=trace.start_us - start_us)
+
+
+def find_burst(file: object, drive: Trace) -> tuple[float, float]:
+    """The start and the peak of the drive's envelope.
+
+    A threshold would be late for a tapered burst, and would jitter by a sample. Under a Hann
+    window, arcsin(sqrt(envelope / peak)) is a straight line from the start, so that line is fitted
+    to the rising edge. Other windows give a small offset, the same in every record.
+    """
+    count = len(drive.values_v)
+    size = 1 << (count + count // 4).bit_length()
+    spectrum = np.fft.rfft(drive.values_v - np.median(drive.values_v), size)
+    carrier = max(1, int(abs(spectrum).argmax()))
+    # A soft band edge sheds noise and harmonics without ringing ahead of the burst.
+    taper = np.exp(-((np.arange(len(spectrum)) / (2.4 * carrier)) ** 6))
+    envelope = 2 * abs(np.fft.ifft(spectrum * taper, size)[:count])
+    top = int(envelope.argmax())
+    peak_v = float(envelope[top])
+    if peak_v > 0 and envelope.min() < 0.02 * peak_v and np.quantile(envelope, 0.25) < 0.1 * peak_v:
+        level = envelope / peak_v
+        high = int((level > 0.85).argmax())
+        quiet = np.flatnonzero(level[:high] < 0.1)
+        edge = np.arange(quiet[-1] if len(quiet) else 0, high + 1)
+        weights = np.sin(np.pi * np.clip((level[edge] - 0.1) / 0.75, 0, 1))
+        if np.count_nonzero(weights > 1e-6) >= 2:
+            slope, intercept = np.polyfit(edge, np.arcsin(np.sqrt(level[edge])), 1, w=weights)
+            if slope > 0:
+                return drive.start_us - intercept / slope * 1e6 / drive.sample_rate_hz, peak_v
+    raise InputError(
+        f"{file}: drive channel {drive.name!r} shows no burst that rises from quiet. "
+        "Name the channel that recorded the actuator, or leave drive_channel empty."
+    )
+
+
+def common_base(
+    traces: Sequence[Trace], files: Sequence[object]
+) -> tuple[FloatArray, float, float]:
+    """Shape (traces, samples), rate and start: the highest rate, over the time that all cover."""
+    longest: dict[float, int] = {}
+    for trace in traces:
+        longest[trace.sample_rate_hz] = max(
+            longest.get(trace.sample_rate_hz, 0), len(trace.values_v)
+        )
+    for trace, file in zip(traces, files, strict=True):
+        if len(trace.values_v) < 0.9 * longest[trace.sample_rate_hz]:
+            raise InputError(
+                f"{file}: {len(trace.values_v)} samples, where others of its measurement have "
+                f"{longest[trace.sample_rate_hz]}. It is cut short: export it again."
+            )
+    rate_hz = max(longest)
+    step_us = 1e6 / rate_hz
+    start_us = max(trace.start_us for trace in traces)
+    end_us, file = min(zip((trace.end_us for trace in traces), map(str, files), strict=True))
+    count = int((end_us - start_us) / step_us + 1.01)
+    if count < 2:
+        raise InputError(
+            f"{file}: it ends at {end_us:g} us, before another trace of its measurement starts. "
+            "Trigger on the burst, or name a drive_channel."
+        )
+    check_values(file, (len(traces), count))
+    times_us = start_us + step_us * np.arange(count)
+    traces_v = np.empty((len(traces), count))
+    for row, trace in zip(traces_v, traces, strict=True):
+        places = (times_us - trace.start_us) * (trace.sample_rate_hz / 1e6)
+        first = round(places[0])
+        if abs(places[0] - first) < 1e-3 and abs(places[-1] - (first + count - 1)) < 2e-2:
+            row[:] = trace.values_v[first : first + count]
+        else:
+            from scipy.ndimage import map_coordinates
+
+            # A quintic spline is within 0.3 % at four samples a period.
+            map_coordinates(trace.values_v, [places], row, order=5, mode="mirror")
+    return traces_v, rate_hz, start_us

@@ -1,0 +1,275 @@
+"""Manifests: a CSV with a row for each trace, as typed or saved from a spreadsheet."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+
+from lambnode.errors import InputError
+from lambnode.measurement import Label, Measurement, Pair, UnreadableLabel, find_rows
+from lambnode.records import names
+from lambnode.records.alignment import common_base, refer_to_drive
+from lambnode.records.guards import MAX_MANIFEST_BYTES, check_bytes, check_values, reading
+from lambnode.records.instruments import read_channels
+from lambnode.records.ogw import same_carrier
+from lambnode.records.trace import Trace, choose_channel
+
+NAME = "manifest.csv"
+VERSION = "1"
+REQUIRED = ("measurement", "file", "actuator", "sensor")
+_TRACE = ("channel", "drive_channel", "sample_rate_hz", "start_us", "carrier_khz")
+OPTIONAL = (*_TRACE, "temperature_c", "state", "x_mm", "y_mm", "size_mm", "run", "format_version")
+_COLUMNS = {names.bare(column): column for column in REQUIRED + OPTIONAL}
+_COLUMNS |= dict.fromkeys(("temperature", "temp", "tempc", "temperaturedegc"), "temperature_c")
+_COLUMNS |= {"filename": "file", "drive": "drive_channel", "x": "x_mm", "y": "y_mm"}
+# What a column would be meant as, where passing over it would change the result unseen.
+_NEAR_MISSES = {
+    "temperature_c": r"temp(?!la).*",
+    "sample_rate_hz": r"sampl(e|ing)(rate|freq).*",
+}
+_STATE_COLUMNS = ("status", "label", "condition", "damage", "damaged", "class")
+_STATES = dict.fromkeys(("healthy", "baseline", "intact", "pristine", "undamaged"), False)
+_STATES |= dict.fromkeys(("damaged", "damage"), True)
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+@dataclass(frozen=True)
+class Row:
+    manifest: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.manifest}, row {self.line}: {problem}")
+
+    def number(self, column: str) -> float | None:
+        return self.parse(column, self[column]) if self[column] else None
+
+    def parse(self, column: str, cell: str) -> float:
+        value = names.number(cell)
+        if value is None or not math.isfinite(value):
+            raise self.error(f"{column} is {cell!r}. Write a plain number, or leave it empty.")
+        return value
+
+    @property
+    def file(self) -> Path:
+        return self.manifest.parent / self["file"].replace("\\", "/")
+
+    @property
+    def pair(self) -> Pair:
+        return self["actuator"], self["sensor"]
+
+
+@dataclass(frozen=True)
+class ManifestRecord:
+    name: str
+    rows: tuple[Row, ...]
+    carrier_khz: float | None = None
+    """The carrier that the caller needs."""
+
+    def load(self, pairs: Sequence[Pair] | None = None) -> Measurement:
+        rows = self._rows_at_carrier()
+        _check_paths(rows)
+        readings = [value for row in rows if (value := row.number("temperature_c")) is not None]
+        label = _label(rows)
+        if pairs is not None:
+            title = f"{rows[0].manifest}, measurement {self.name}"
+            rows = [rows[at] for at in find_rows(title, [row.pair for row in rows], pairs)]
+        traces, count = {}, 0
+        # File by file, so that each is parsed once.
+        for row in sorted(rows, key=lambda row: row["file"]):
+            traces[row.line] = _trace(row)
+            count = check_values(self.name, [count + len(traces[row.line].values_v)])
+        traces_v, rate_hz, start_us = common_base(
+            [traces[row.line] for row in rows], [row["file"] for row in rows]
+        )
+        return Measurement(
+            self.name,
+            traces_v,
+            rate_hz,
+            tuple(row.pair for row in rows),
+            start_us,
+            temperature_c=round(fmean(readings), 9) if readings else None,
+            label=label,
+            carrier_khz=rows[0].number("carrier_khz") or traces[rows[0].line].carrier_khz,
+            run=next((row["run"] for row in self.rows if row["run"]), ""),
+        )
+
+    def _rows_at_carrier(self) -> list[Row]:
+        stated = [(row, row.number("carrier_khz")) for row in self.rows]
+        carriers = sorted({carrier for _, carrier in stated if carrier})
+        wanted = self.carrier_khz or (carriers[0] if carriers else 0)
+        rows = [row for row, carrier in stated if not carrier or same_carrier(carrier, wanted)]
+        if not rows or (len(rows) < len(stated) and not self.carrier_khz):
+            raise self.rows[0].error(
+                f"{self.name} was recorded at {', '.join(f'{each:g}' for each in carriers)} kHz"
+                f"{f', not {wanted:g} kHz' if self.carrier_khz else ''}. "
+                "Use records and a layout of one carrier."
+            )
+        return rows
+
+
+def _check_paths(rows: Sequence[Row]) -> None:
+    seen: dict[Pair, int] = {}
+    for row in rows:
+        if row["actuator"] == row["sensor"]:
+            raise row.error(f"{row['sensor']} is both actuator and sensor. Name two transducers.")
+        if seen.setdefault(row.pair, row.line) != row.line:
+            raise row.error(
+                f"row {seen[row.pair]} already gives path {'-'.join(row.pair)} of "
+                f"{row['measurement']}. Give each repeat its own measurement name."
+            )
+
+
+def _trace(row: Row) -> Trace:
+    file, rate_hz = row.file, row.number("sample_rate_hz")
+    try:
+        channels = read_channels(file)
+        if row["drive_channel"]:
+            drive = choose_channel(file, channels, row["drive_channel"])
+            others = (
+                channels if row["channel"] else [each for each in channels if each is not drive]
+            )
+            channel = choose_channel(file, others, row["channel"])
+            if channel is drive:
+                raise InputError(
+                    f"{file}: {drive.name!r} cannot be both channel and drive_channel."
+                )
+            return refer_to_drive(file, channel.trace(file, rate_hz), drive.trace(file, rate_hz))
+        trace = choose_channel(file, channels, row["channel"]).trace(file, rate_hz)
+    except InputError as error:
+        raise InputError(f"{error} ({row.manifest.name}, row {row.line})") from error
+    start_us = row.number("start_us")
+    return trace if start_us is None else replace(trace, start_us=start_us)
+
+
+def _label(rows: Sequence[Row]) -> Label | None:
+    """One row of a measurement is enough to label it, but rows must not disagree."""
+    try:
+        labels = {label for row in rows if (label := _row_label(row))}
+    except InputError as error:
+        return UnreadableLabel(str(error))
+    detailed = labels - {Label(True)}
+    if len({label.damaged for label in labels}) > 1 or len(detailed) > 1:
+        problem = f"the rows of {rows[0]['measurement']} differ in state, position or size."
+        return UnreadableLabel(str(rows[0].error(f"{problem} Make them agree.")))
+    return next(iter(detailed or labels), None)
+
+
+def _row_label(row: Row) -> Label | None:
+    if row["state"] and names.bare(row["state"]) not in _STATES:
+        raise row.error(f"state is {row['state']!r}. Write healthy or damaged, or leave it empty.")
+    if row["state"] and not _STATES[names.bare(row["state"])]:
+        return Label(False)
+    xs, ys = (
+        [row.parse(column, cell) for cell in row[column].split("|") if cell]
+        for column in ("x_mm", "y_mm")
+    )
+    if len(xs) != len(ys):
+        raise row.error("a position needs both x_mm and y_mm.")
+    if not row["state"] and not xs:
+        return None
+    return Label(True, tuple(zip(xs, ys, strict=True)), row.number("size_mm"))
+
+
+def read_manifest(file: Path, carrier_khz: float | None = None) -> list[ManifestRecord]:
+    """In the order of each measurement's first row. No file of traces is opened yet."""
+    groups: dict[str, list[Row]] = {}
+    for row in read_rows(file):
+        # macOS stores an accent as a character of its own.
+        groups.setdefault(unicodedata.normalize("NFC", row["measurement"]), []).append(row)
+    if not groups:
+        raise InputError(f"{file}: the manifest has no rows. Add one for each trace.")
+    return [ManifestRecord(name, tuple(rows), carrier_khz) for name, rows in groups.items()]
+
+
+def read_rows(file: Path) -> Iterator[Row]:
+    with reading(file, "manifest"):
+        check_bytes(file, file.stat().st_size, MAX_MANIFEST_BYTES)
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{file}: not a manifest in UTF-8 text. DATA is an OGW file, folder or zip, or a "
+                "manifest saved as CSV (UTF-8); `lambnode init` writes one for other files."
+            ) from error
+        separator, above, header = _find_header(file, text)
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for cells in islice(reader, above + 1, None):
+            cells = [_plain(cell) for cell in cells]
+            if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+                continue
+            named = zip(header, cells, strict=False)
+            row = Row(file, reader.line_num, {column: cell for column, cell in named if column})
+            if any(cells[len(header) :]):
+                raise row.error("more cells than the header has. Quote values that hold a comma.")
+            if empty := [column for column in REQUIRED if not row[column]]:
+                raise row.error(f"no {', '.join(empty)}. Fill that in, or delete the row.")
+            if row["format_version"] and row.number("format_version") != float(VERSION):
+                raise row.error("written by another version of lambnode. Update lambnode.")
+            yield row
+
+
+def _plain(cell: str) -> str:
+    cell = cell.strip(" \t\n\0\N{NO-BREAK SPACE}")
+    if cell[:1] == "'" and re.match(_FORMULA, cell):
+        cell = cell[1:]
+    return cell
+
+
+def _find_header(file: Path, text: str) -> tuple[str, int, list[str | None]]:
+    """The separator, the rows above the header, and what each of its cells names."""
+    candidates = [
+        (separator, above, [_COLUMNS.get(names.bare(cell)) for cell in cells], cells)
+        for separator in ",;\t"
+        for above, cells in enumerate(
+            islice(
+                csv.reader(io.StringIO(text[: 2**16]), delimiter=separator, skipinitialspace=True),
+                40,
+            )
+        )
+    ]
+    separator, above, header, cells = max(
+        candidates, key=lambda each: len(set(each[2]) - {None}), default=(",", 0, [], [])
+    )
+    if missing := [column for column in REQUIRED if column not in header]:
+        raise InputError(
+            f"{file}: a manifest needs the columns {', '.join(REQUIRED)}, and this has no "
+            f"{', '.join(missing)}. `lambnode init FOLDER` writes one for a folder of traces."
+        )
+    if twice := [column for column in header if column and header.count(column) > 1]:
+        raise InputError(f"{file}: two columns give {twice[0]}. Remove one.")
+    # Passing over the labels would train on damage as if it were health.
+    for at, cell in enumerate(cells):
+        if "state" not in header and names.bare(cell) in _STATE_COLUMNS:
+            header[at] = "state"
+    for column, pattern in _NEAR_MISSES.items():
+        near = [cell for cell in cells if re.fullmatch(pattern, names.bare(cell))]
+        if near and column not in header:
+            raise InputError(
+                f"{file}: is column {near[0]!r} meant as {column}? Give it that name and unit."
+            )
+    return separator, above, header
+
+
+def manifest_text(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which reading drops."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for row in rows:
+        cells = ["" if row.get(column) is None else str(row[column]) for column in columns]
+        writer.writerow(
+            f"'{cell}" if re.match(_FORMULA, cell) and names.number(cell) is None else cell
+            for cell in cells
+        )
+    return text.getvalue()

@@ -1,0 +1,274 @@
+"""Open Guided Waves files: one HDF5 file for each carrier, in a folder for each measurement."""
+
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lambnode.arrays import FloatArray
+from lambnode.errors import InputError
+from lambnode.measurement import Label, Measurement, Pair, Point, UnreadableLabel, find_rows
+from lambnode.records.guards import MAX_CHANNELS, check_bytes, reading
+from lambnode.records.names import natural_order
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+    from lambnode.records.hdf5 import Hdf5
+
+_CLUSTERS_MM = [(50, 415), (250, 427), (180, 345), (320, 275), (130, 195), (435, 205), (250, 90)]
+DAMAGE_MM: dict[str, Point] = {
+    f"D{4 * cluster + corner + 1}": (x_mm + 15.0 * (corner % 2), y_mm - 15.0 * (corner // 2))
+    for cluster, (x_mm, y_mm) in enumerate(_CLUSTERS_MM)
+    for corner in range(4)
+}
+DISC_MM = 10.0
+
+CATCH = "pitchcatch/catch"
+COMMAND = "command/pitchcatch"
+PROBES = "Temperature/values"
+NOTES = "lambnode"
+"""An attribute of files that we write: JSON for what the format has no place for."""
+NOTES_VERSION = 1
+
+
+def file_name(carrier_khz: float) -> str:
+    return f"pc_f{carrier_khz:g}kHz.h5"
+
+
+def carrier_in_name(name: str) -> float | None:
+    match = re.fullmatch(r"pc_f(\d+(?:\.\d+)?)khz\.h5", name, re.IGNORECASE)
+    return float(match[1]) if match else None
+
+
+def label_in_folders(folder: PurePath) -> Label | None:
+    """Set 1 names the state in a measurement's own folder, set 2 in the folder above."""
+    for name in (folder.name, folder.parent.name):
+        if match := re.search(r"(?:^|_)(D\d+(?:_D\d+)*)$", name, re.IGNORECASE):
+            damages = [f"D{int(number)}" for number in re.findall(r"\d+", match[1])]
+            if not set(damages) <= set(DAMAGE_MM):
+                return UnreadableLabel(f"{folder}: the OGW damages are D1 to D28. Rename {name}.")
+            return Label(True, tuple(DAMAGE_MM[damage] for damage in damages), DISC_MM)
+        if re.search(r"(?:^|_)(baseline(_\d+)?|udam)$", name, re.IGNORECASE):
+            return Label(False)
+    return None
+
+
+@dataclass(frozen=True)
+class OgwRecord:
+    file: Path
+    member: str = ""
+    """The path inside `file`, where that is a zip."""
+    carrier_khz: float | None = None
+    """The carrier that the caller needs."""
+
+    @property
+    def folder(self) -> PurePath:
+        file = Path(os.path.abspath(self.file))
+        return (file.with_suffix("") / self.member if self.member else file).parent
+
+    @property
+    def name(self) -> str:
+        # Files under other names may share a folder, so its name would not tell them apart.
+        return (
+            self.folder.name if self.member or carrier_in_name(self.file.name) else self.file.stem
+        )
+
+    def __str__(self) -> str:
+        return str(self.file / self.member)
+
+    def load(self, pairs: Sequence[Pair] | None = None) -> Measurement:
+        from lambnode.records.hdf5 import Hdf5
+
+        with reading(self, "OGW"):
+            source = self._unzipped() if self.member else self.file
+            with closing(Hdf5(source, self)) as file:
+                return self._measurement(file, pairs)
+
+    def _unzipped(self) -> io.BytesIO:
+        archive = _archive(self.file)
+        if self.member not in archive.NameToInfo:
+            raise FileNotFoundError
+        size = archive.getinfo(self.member).file_size
+        check_bytes(self, size)
+        with archive.open(self.member) as stream:
+            return io.BytesIO(stream.read(size))
+
+    def _measurement(self, file: "Hdf5", pairs: Sequence[Pair] | None) -> Measurement:
+        notes = json.loads(file.file.attrs.get(NOTES, "{}"))
+        if notes.get("version", NOTES_VERSION) != NOTES_VERSION:
+            raise InputError(f"{self}: written by another version of lambnode. Update lambnode.")
+        recorded = self._pairs(file, notes.get("transducers"))
+        rows = (
+            list(range(len(recorded))) if pairs is None else find_rows(str(self), recorded, pairs)
+        )
+        pairs = tuple(recorded[row] for row in rows)
+        sample_rate_hz = float(self._member(file, f"{COMMAND}/sampling_frequency").item())
+        if not 0 < sample_rate_hz < math.inf:
+            raise InputError(f"{self}: its sampling frequency is {sample_rate_hz}. Correct it.")
+        carrier_khz = self._carrier_khz(file)
+        traces_v = self._traces_v(file, len(recorded), rows)
+        # One pass and no mask: a NaN or an infinity anywhere spoils its row's sum.
+        with np.errstate(all="ignore"):
+            spoilt = ~np.isfinite(np.einsum("ij->i", traces_v))
+        if spoilt.any():
+            raise InputError(
+                f"{self}: path {'-'.join(pairs[spoilt.argmax()])} holds NaN or infinite samples. "
+                "Record it again, or leave this measurement out."
+            )
+        return Measurement(
+            self.name,
+            traces_v,
+            sample_rate_hz,
+            pairs,
+            start_us=float(notes.get("start_us", 0)),
+            temperature_c=_temperature_c(file),
+            label=self._label(notes.get("label")),
+            carrier_khz=carrier_khz,
+            run=notes.get("run", self.folder.parent.name),
+        )
+
+    def _member(self, file: "Hdf5", name: str) -> FloatArray:
+        if (values := file.numbers(name)) is None:
+            raise self._lacks(name)
+        return values
+
+    def _lacks(self, name: str) -> InputError:
+        return InputError(
+            f"{self}: it has no {name}, so it is not a whole OGW file. "
+            "List other HDF5 files in a manifest."
+        )
+
+    def _pairs(self, file: "Hdf5", names: list[str] | None) -> tuple[Pair, ...]:
+        channels = self._member(file, f"{COMMAND}/channels")
+        if channels.ndim == 2 and channels.shape[1] != 2:
+            channels = channels.T
+        whole = (channels >= 0) & (channels == channels.round())
+        if channels.shape[1:] != (2,) or not 0 < len(channels) <= MAX_CHANNELS or not whole.all():
+            raise InputError(
+                f"{self}: {COMMAND}/channels must hold an actuator and a sensor a row."
+            )
+        ends = channels.astype(int).tolist()
+        if names:
+            return tuple((names[actuator], names[sensor]) for actuator, sensor in ends)
+        return tuple((f"T{actuator + 1}", f"T{sensor + 1}") for actuator, sensor in ends)
+
+    def _carrier_khz(self, file: "Hdf5") -> float | None:
+        stated_hz = file.numbers(f"{COMMAND}/signal_frequency")
+        named_khz = carrier_in_name(PurePath(self.member or self.file).name)
+        carrier_khz = named_khz if stated_hz is None else stated_hz.item() / 1e3
+        if carrier_khz and self.carrier_khz and not same_carrier(carrier_khz, self.carrier_khz):
+            raise InputError(
+                f"{self}: recorded at {carrier_khz:g} kHz, not {self.carrier_khz:g} kHz. "
+                "Use records and a layout of one carrier."
+            )
+        return carrier_khz
+
+    def _traces_v(self, file: "Hdf5", count: int, rows: list[int]) -> FloatArray:
+        catch = file.dataset(CATCH)
+        if catch is None or not catch.get_storage_size():
+            raise self._lacks(CATCH)
+        shape = catch.shape
+        if catch.dtype.kind not in "fiu" or len(shape) > 2 or (count not in shape and count > 1):
+            raise InputError(
+                f"{self}: {CATCH} has shape {shape} and type {catch.dtype}, but the file lists "
+                f"{count} paths. It needs a row of numbers for each."
+            )
+        if len(shape) == 2 and shape[0] == count:
+            return file.rows(catch, rows)
+        # MATLAB writes the transpose.
+        return file.whole(catch).T.reshape(count, -1)[rows]
+
+    def _label(self, noted: dict | None) -> Label | None:
+        # Folder names can only speak of the OGW plate's 28 places.
+        if noted is None:
+            return label_in_folders(self.folder)
+        positions_mm = tuple((x_mm, y_mm) for x_mm, y_mm in noted["positions_mm"])
+        return Label(noted["damaged"], positions_mm, noted["size_mm"])
+
+
+def same_carrier(first_khz: float, second_khz: float) -> bool:
+    """A node's clock cannot hit a carrier exactly."""
+    return math.isclose(first_khz, second_khz, rel_tol=5e-3)
+
+
+def _temperature_c(file: "Hdf5") -> float | None:
+    """The plate's probes, or failing them the chamber's."""
+    for name in (PROBES, "CTC/Temperature"):
+        values = file.numbers(name)
+        if values is not None and (good := list(filter(math.isfinite, values.ravel().tolist()))):
+            return sum(good) / len(good)
+    return None
+
+
+def _archive(file: Path) -> "ZipFile":
+    """Parsing a large zip's directory takes longer than reading a member, so it is kept."""
+    status = file.stat()
+    return _open_archive(file.absolute(), status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=2)
+def _open_archive(file: Path, *_revision: int) -> "ZipFile":
+    from zipfile import ZipFile
+
+    return ZipFile(file)
+
+
+def pick_carrier(source: object, paths: Iterable[str], carrier_khz: float | None) -> list[str]:
+    """One of these POSIX paths for each measurement's folder. Empty if none is an OGW file."""
+    folders: dict[PurePosixPath, dict[float, str]] = {}
+    for path in map(PurePosixPath, paths):
+        if carrier := carrier_in_name(path.name):
+            folders.setdefault(path.parent, {})[carrier] = path.name
+    carriers = sorted({carrier for files in folders.values() for carrier in files})
+    fitting = [each for each in carriers if carrier_khz is None or same_carrier(each, carrier_khz)]
+    if carriers and len(fitting) != 1:
+        wanted = f", and none at {carrier_khz:g} kHz" if carrier_khz else ""
+        raise InputError(
+            f"{source}: it has records at {', '.join(f'{each:g}' for each in carriers)} kHz"
+            f"{wanted}. Choose one carrier, as in --layout ogw:{carriers[0]:g}."
+        )
+    # A folder that lacks the carrier keeps its place, so that it is named and not passed over.
+    return sorted(
+        (str(at / files.get(fitting[0], file_name(fitting[0]))) for at, files in folders.items()),
+        key=natural_order,
+    )
+
+
+def records_in_zip(file: Path, carrier_khz: float | None) -> list[OgwRecord]:
+    with reading(file, "zip"):
+        members = _archive(file).namelist()
+    return [OgwRecord(file, path, carrier_khz) for path in pick_carrier(file, members, carrier_khz)]
+
+
+def records_in_folder(folder: Path, carrier_khz: float | None) -> list[OgwRecord]:
+    paths = pick_carrier(folder, _walk(folder), carrier_khz)
+    return [OgwRecord(folder / path, "", carrier_khz) for path in paths]
+
+
+def _walk(top: Path) -> Iterator[str]:
+    """Linked folders are followed, since people link large sets into place, but each only once."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(
+            f"{error.filename}: cannot be listed ({error.strerror}). Check its rights."
+        )
+
+    seen = set()
+    for folder, children, files in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            children.clear()
+            continue
+        seen.add(real)
+        children[:] = sorted(child for child in children if not child.startswith("."))
+        inside = Path(folder).relative_to(top).as_posix()
+        yield from (f"{inside}/{name}" for name in files)
