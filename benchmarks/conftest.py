@@ -39,7 +39,9 @@ def compare():
 
     def record(work, ours, rival=None, must=None, aim=None):
         ratio = rival["time_s"] / ours["time_s"] if rival else None
-        _rows.append(dict(work=work, ours=ours, rival=rival, ratio=ratio, must=must, aim=aim))
+        _rows.append(
+            {"work": work, "ours": ours, "rival": rival, "ratio": ratio, "must": must, "aim": aim}
+        )
 
     return record
 

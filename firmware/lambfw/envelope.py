@@ -21,7 +21,9 @@ class Extractor:
     point from plan.start; a point is plan.period_samples / plan.envelope_points samples.
     """
 
-    def __init__(self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int):
+    def __init__(
+        self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int
+    ) -> None:
         self.plan = plan = Plan(sample_rate_hz, samples, carrier_hz, gate_samples)
         points = plan.envelope_points
         turn = max(plan.points // 2, points)

@@ -45,7 +45,7 @@ def load(
     cells: int,
     coarse: int,
 ) -> int:
-    """Scale `count` values, less `level`, to 15 bits, between `before` zeros and the rest of `cells`.
+    """Scale `count` values, less `level`, to 15 bits, after `before` zeros; pad to `cells`.
 
     Returns 32 * the right shift + the halvings that the transform needs. `source` may be `out` when
     `before` is 0. The magnitudes, shifted right by `coarse`, must total under 2**31. The first two

@@ -25,7 +25,7 @@ class ModelError(ValueError):
 
 
 class Container:
-    """One checksummed block of a seekable stream. The tables stay there until they are asked for."""
+    """One checksummed block of a seekable stream. Tables stay there until asked for."""
 
     def __init__(self, stream: "BinaryIO", start: int = 0) -> None:
         stream.seek(start)

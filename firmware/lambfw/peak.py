@@ -46,7 +46,7 @@ def highest(
     mask: int,
     found: ptr32,
 ) -> int:
-    """The highest peak of power between samples: returns its place in Q8, and its power / 4 in found[0].
+    """The highest peak between samples: returns its place in Q8; found[0] is its power / 4.
 
     `floor` comes in as a quarter of the largest power. Two peaks can swap rank between samples, so
     every local maximum near the top is refined: its half-sample neighbours are interpolated from

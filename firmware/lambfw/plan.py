@@ -25,7 +25,9 @@ def _power_of_two(least: int) -> int:
 class Plan:
     """Gate, decimation, transform lengths and the bins from 0.4 to 1.6 times the carrier."""
 
-    def __init__(self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int):
+    def __init__(
+        self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int
+    ) -> None:
         if not 0 < samples <= MAX_SAMPLES:
             raise ValueError("a record takes at most %d samples" % MAX_SAMPLES)
         lowest_hz = MIN_SAMPLES_PER_PERIOD * carrier_hz

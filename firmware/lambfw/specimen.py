@@ -13,9 +13,11 @@ def _next(seed: int) -> int:
 
 
 def _wave(phase: int) -> int:
-    """Nearly a sine of +-1024 with a period of 1024, from two parabolas."""
+    """A sine of +-1024 with a period of 1024, within 0.2 %: a parabola, corrected by its square."""
     part = phase & 511
-    return part * (512 - part) >> 6 if phase & 512 == 0 else -(part * (512 - part) >> 6)
+    arch = part * (512 - part) >> 4
+    value = (arch - 59 * (arch * (4096 - arch) >> 12) // 262) >> 2
+    return -value if phase & 512 else value
 
 
 def noisy_record(sample_rate_hz: int, count: int) -> array:

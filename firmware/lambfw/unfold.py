@@ -30,7 +30,7 @@ def unfold(
     first: int,
     second: int,
     halvings: int,
-) -> None:
+) -> int:
     """`first` and `second` are the transform's first two input cells.
 
     The five Q12 weights are under 7,200 and the sums under 2**17, so the products total under
@@ -54,6 +54,7 @@ def unfold(
         row = ptr16(int(row) + 2 * _ROW)
         band = ptr32(int(band) + 8)
         bins -= 1
+    return 0
 
 
 class _Complex:

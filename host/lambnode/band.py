@@ -17,7 +17,9 @@ def gate_samples(sample_rate_hz: float, carrier_hz: float, cycles: float) -> int
 class Band:
     """The analytic signal at time t is the sum of spectra * exp(2j pi f (t - start))."""
 
-    def __init__(self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int):
+    def __init__(
+        self, sample_rate_hz: int, samples: int, carrier_hz: int, gate_samples: int
+    ) -> None:
         self.arguments = (int(sample_rate_hz), int(samples), int(carrier_hz), int(gate_samples))
         try:
             self.plan = plan = Plan(*self.arguments)

@@ -3,7 +3,7 @@
     with checked_kernels():
         extractor.spectrum(samples)
 
-Checked: every intermediate fits signed 32 bits, shift counts are 0 to 31, no division by zero, every
+Checked: every intermediate fits signed 32 bits, shifts are by 0 to 31, no divisor is zero, every
 access is aligned and inside its own buffer, and what is stored fits its cell and is not negative
 (x86-64 would load it back as another number).
 """

@@ -1,1 +1,41 @@
 """From records to a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from lambnode.errors import InputError
+from lambnode.layout import Layout
+from lambnode.measurement import Measurement, Pair
+from lambnode.model import StoredModel
+
+
+def train(
+    data: Sequence[str | Path] | Sequence[Measurement],
+    layout: Layout,
+    method: Literal["residual", "envelope"] = "residual",
+    *,
+    paths: Sequence[Pair] | None = None,
+    seed: int = 0,
+    demo: bool = False,
+    jobs: int | None = None,
+    dask: str | None = None,
+    **options: Any,
+) -> StoredModel:
+    """`options` are the fields of EnvelopeOptions or of ResidualOptions, by method."""
+    from lambnode.records import find_records
+    from lambnode.training.source import Source
+
+    items: Any = data
+    if isinstance(data, str | Path) or not all(isinstance(item, Measurement) for item in data):
+        items = find_records(items, layout.carrier_khz)
+    source = Source(items, layout, jobs, dask)
+    if method == "envelope":
+        from lambnode.training.envelope import EnvelopeOptions, train_envelope
+
+        return train_envelope(source, EnvelopeOptions(**options), paths=paths, seed=seed, demo=demo)
+    if method == "residual":
+        from lambnode.training.residual import ResidualOptions, train_residual
+
+        return train_residual(source, ResidualOptions(**options), paths=paths, seed=seed, demo=demo)
+    raise InputError(f"There is no method {method!r}. Choose residual or envelope.")

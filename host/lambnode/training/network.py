@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.linalg.blas import ssyrk
+from threadpoolctl import threadpool_limits
 
 from lambfw.network import ONE, SIGMOID_CELLS, SIGMOID_REACH, WEIGHT_BIAS
 from lambnode.arrays import FloatArray
@@ -94,7 +95,9 @@ def _quantised_layer(weights: FloatArray, offsets: FloatArray) -> FloatArray:
 class _Fit:
     """One start of Levenberg-Marquardt on the mean squared error plus weight decay."""
 
-    def __init__(self, layers: Layers, inputs: FloatArray, targets: FloatArray, decay: float):
+    def __init__(
+        self, layers: Layers, inputs: FloatArray, targets: FloatArray, decay: float
+    ) -> None:
         self.shapes = [weights.shape for weights in layers]
         self.flat = np.concatenate([weights.ravel() for weights in layers])
         # Single precision halves the cost of the normal equations; the damping covers its error.
@@ -189,14 +192,16 @@ def train_network(
     rng = np.random.default_rng(seed)
     sizes = (features.shape[1], *hidden, wanted.shape[1])
     fits = []
-    for _ in range(starts):
-        layers: Layers = [
-            rng.normal(0, narrow**-0.5, (wide, narrow + 1)) for narrow, wide in pairwise(sizes)
-        ]
-        fits.append(_Fit(layers, (features - mean) * gain, wanted, decay))
-        fits[-1].descend(steps // 5 if starts > 1 else 0, tolerance)
-    best = min(fits, key=lambda fit: fit.loss)
-    best.descend(steps, tolerance)
+    # On matrices this small, NumPy's and SciPy's thread pools only fight: 15 times slower.
+    with threadpool_limits(1):
+        for _ in range(starts):
+            layers: Layers = [
+                rng.normal(0, narrow**-0.5, (wide, narrow + 1)) for narrow, wide in pairwise(sizes)
+            ]
+            fits.append(_Fit(layers, (features - mean) * gain, wanted, decay))
+            fits[-1].descend(steps // 5 if starts > 1 else 0, tolerance)
+        best = min(fits, key=lambda fit: fit.loss)
+        best.descend(steps, tolerance)
 
     first, *rest = (weights.astype(float) for weights in best.layers(best.flat))
     weights = first[:, :-1] * gain

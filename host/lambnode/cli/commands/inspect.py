@@ -1,0 +1,34 @@
+import json
+from typing import Any
+
+import click
+
+from lambnode.cli import options
+
+
+@click.command("inspect")
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option("--port", help="Send the traces to the node at this serial port, which computes.")
+@options.workers
+@options.as_json
+def command(model: str, as_json: bool, **arguments: Any) -> None:
+    """Print a verdict for each measurement in DATA.
+
+    DATA is an OGW file, folder tree or zip, or a manifest. A record that cannot be read is named,
+    the rest go on, and the status is 2.
+    """
+    from lambnode.cli.verdicts import describe
+    from lambnode.errors import LambnodeError
+    from lambnode.inspection import inspect
+    from lambnode.model import load_model
+
+    failed = False
+    for result in inspect(load_model(model), **arguments):
+        if isinstance(result, LambnodeError):
+            click.echo(f"Error: {result}", err=True)
+            failed = True
+        else:
+            click.echo(json.dumps(result) if as_json else describe(result))
+    if failed:
+        raise SystemExit(2)

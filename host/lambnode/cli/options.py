@@ -1,0 +1,16 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+POSITIVE = click.FloatRange(0, 1e12, min_open=True)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def workers(command: Callable[..., Any]) -> Callable[..., Any]:
+    jobs = click.option("--jobs", type=click.IntRange(1), help="Cores to use. [default: all]")
+    dask = click.option("--dask", metavar="ADDRESS", help="A Dask scheduler's, or `local`.")
+    return jobs(dask(command))

@@ -1,0 +1,66 @@
+"""The measurements that a method trains on, read one at a time so that memory stays small."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from lambnode.band import Band
+from lambnode.errors import InputError, LambnodeError
+from lambnode.layout import Layout
+from lambnode.measurement import Measurement, Pair
+from lambnode.parallel import map_records
+from lambnode.records import Record
+from lambnode.timebase import choose_band
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Records on disk or measurements in memory. The first one sets the time base."""
+
+    items: Sequence[Record] | Sequence[Measurement]
+    layout: Layout
+    jobs: int | None = None
+    dask: str | None = None
+
+    @cached_property
+    def first(self) -> Measurement:
+        if not self.items:
+            raise InputError("There are no measurements to train on.")
+        item = self.items[0]
+        return item if isinstance(item, Measurement) else item.load()
+
+    @cached_property
+    def band(self) -> Band:
+        return choose_band(self.first, self.layout.carrier_khz, self.layout.cycles)
+
+    def checked(self, pairs: Sequence[Pair]) -> tuple[Pair, ...]:
+        """The pairs, once it is known that the layout places them and the records hold them."""
+        self.layout.ends_mm([*self.first.pairs, *pairs])
+        self.first.rows(pairs)
+        if twice := ["-".join(pair) for pair, count in Counter(pairs).items() if count > 1]:
+            raise InputError(f"Path {twice[0]} is given twice.")
+        return tuple(pairs)
+
+    def map(self, function: Callable[[Measurement], Result], pairs: Sequence[Pair]) -> list[Result]:
+        """A model must not silently lack records, so any bad one stops the training."""
+        items: Any = self.items
+        if isinstance(items[0], Measurement):
+            return [function(measurement) for measurement in items]
+        results = []
+        for result in map_records(function, items, pairs=pairs, jobs=self.jobs, dask=self.dask):
+            if isinstance(result, LambnodeError):
+                raise result
+            results.append(result)
+        return results
+
+    def provenance(self, seed: int) -> dict[str, Any]:
+        return {
+            "lambnode": version("lambnode"),
+            "seed": seed,
+            "measurements": [item.name for item in self.items],
+        }
