@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lambnode.arrays import FloatArray
+from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.errors import InputError
 from lambnode.records.guards import check_values
 from lambnode.records.trace import Trace
@@ -18,11 +18,10 @@ def refer_to_drive(file: object, trace: Trace, drive: Trace) -> Trace:
 
 
 def find_burst(file: object, drive: Trace) -> tuple[float, float]:
-    """The start and the peak of the drive's envelope.
+    """The start in us and the peak of the drive's envelope.
 
-    A threshold would be late for a tapered burst, and would jitter by a sample. Under a Hann
-    window, arcsin(sqrt(envelope / peak)) is a straight line from the start, so that line is fitted
-    to the rising edge. Other windows give a small offset, the same in every record.
+    A threshold would be late for a tapered burst, and would jitter by whole samples: a hundredth
+    of a period already leaves as much residual as damage does.
     """
     count = len(drive.values_v)
     size = 1 << (count + count // 4).bit_length()
@@ -30,23 +29,45 @@ def find_burst(file: object, drive: Trace) -> tuple[float, float]:
     carrier = max(1, int(abs(spectrum).argmax()))
     # A soft band edge sheds noise and harmonics without ringing ahead of the burst.
     taper = np.exp(-((np.arange(len(spectrum)) / (2.4 * carrier)) ** 6))
-    envelope = 2 * abs(np.fft.ifft(spectrum * taper, size)[:count])
-    top = int(envelope.argmax())
-    peak_v = float(envelope[top])
-    if peak_v > 0 and envelope.min() < 0.02 * peak_v and np.quantile(envelope, 0.25) < 0.1 * peak_v:
-        level = envelope / peak_v
-        high = int((level > 0.85).argmax())
-        quiet = np.flatnonzero(level[:high] < 0.1)
-        edge = np.arange(quiet[-1] if len(quiet) else 0, high + 1)
-        weights = np.sin(np.pi * np.clip((level[edge] - 0.1) / 0.75, 0, 1))
-        if np.count_nonzero(weights > 1e-6) >= 2:
-            slope, intercept = np.polyfit(edge, np.arcsin(np.sqrt(level[edge])), 1, w=weights)
-            if slope > 0:
-                return drive.start_us - intercept / slope * 1e6 / drive.sample_rate_hz, peak_v
-    raise InputError(
-        f"{file}: drive channel {drive.name!r} shows no burst that rises from quiet. "
-        "Name the channel that recorded the actuator, or leave drive_channel empty."
-    )
+    analytic = 2 * np.fft.ifft(spectrum * taper, size)[:count]
+    peak_v = float(abs(analytic).max())
+    level = abs(analytic) / (peak_v or 1)
+    quiet = level.min() < 0.02 and np.quantile(level, 0.25) < 0.1
+    if not peak_v or not quiet or (start := _start_of_rise(level)) is None:
+        raise InputError(
+            f"{file}: drive channel {drive.name!r} shows no burst that rises from quiet. "
+            "Name the channel that recorded the actuator, or leave drive_channel empty."
+        )
+    start += _way_to_zero_crossing(analytic, level, start)
+    return drive.start_us + start * 1e6 / drive.sample_rate_hz, peak_v
+
+
+def _start_of_rise(level: FloatArray) -> float | None:
+    """Under a Hann window, arcsin(sqrt(level)) is a straight line from the start.
+
+    Other windows give a small offset, the same in every record.
+    """
+    high = int((level > 0.85).argmax())
+    edge = np.arange(np.flatnonzero(level[:high] < 0.1).max(initial=0), high + 1)
+    weights = np.sin(np.pi * np.clip((level[edge] - 0.1) / 0.75, 0, 1))
+    if np.count_nonzero(weights > 1e-6) < 2:
+        return None
+    slope, intercept = np.polyfit(edge, np.arcsin(np.sqrt(level[edge])), 1, w=weights)
+    return float(-intercept / slope) if slope > 0 else None
+
+
+def _way_to_zero_crossing(analytic: ComplexArray, level: FloatArray, start: float) -> float:
+    """The carrier's phase is ten times steadier than the envelope, and a sine starts at zero.
+
+    The pull fades out midway between two crossings, so that noise never picks between them.
+    """
+    high = int((level > 0.85).argmax())
+    first = np.flatnonzero(level[:high] < 0.1).max(initial=0)
+    burst = np.arange(first, high + int(np.append(level[high:] < 0.1, True).argmax()))
+    weights = np.maximum(level[burst] - 0.1, 0)
+    rate, phase = np.polyfit(burst - start, np.unwrap(np.angle(analytic[burst])), 1, w=weights)
+    way = np.pi / 2 - phase % np.pi
+    return float(np.sign(way) * min(abs(way), np.pi / 2 - abs(way)) / rate)
 
 
 def common_base(

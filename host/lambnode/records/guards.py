@@ -23,6 +23,14 @@ def check_values(what: object, shape: Iterable[int]) -> int:
     return count
 
 
+def check_channels(what: object, count: int) -> None:
+    if count > MAX_CHANNELS:
+        raise InputError(
+            f"{what}: {count:,} channels are past the limit of {MAX_CHANNELS:,}. "
+            "Save fewer in one file."
+        )
+
+
 def check_bytes(what: object, size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise InputError(

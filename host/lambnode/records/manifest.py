@@ -34,8 +34,8 @@ _NEAR_MISSES = {
     "sample_rate_hz": r"sampl(e|ing)(rate|freq).*",
 }
 _STATE_COLUMNS = ("status", "label", "condition", "damage", "damaged", "class")
-_STATES = dict.fromkeys(("healthy", "baseline", "intact", "pristine", "undamaged"), False)
-_STATES |= dict.fromkeys(("damaged", "damage"), True)
+STATES = dict.fromkeys(("healthy", "baseline", "intact", "pristine", "undamaged"), False)
+STATES |= dict.fromkeys(("damaged", "damage"), True)
 _FORMULA = r"'*[=+\-@\t\r]"
 
 
@@ -166,9 +166,9 @@ def _label(rows: Sequence[Row]) -> Label | None:
 
 
 def _row_label(row: Row) -> Label | None:
-    if row["state"] and names.bare(row["state"]) not in _STATES:
+    if row["state"] and names.bare(row["state"]) not in STATES:
         raise row.error(f"state is {row['state']!r}. Write healthy or damaged, or leave it empty.")
-    if row["state"] and not _STATES[names.bare(row["state"])]:
+    if row["state"] and not STATES[names.bare(row["state"])]:
         return Label(False)
     xs, ys = (
         [row.parse(column, cell) for cell in row[column].split("|") if cell]

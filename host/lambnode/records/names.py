@@ -67,3 +67,8 @@ def natural_order(name: str) -> list[str | int]:
 def choices(names: list[str]) -> str:
     more = f" and {len(names) - 16} more" if len(names) > 16 else ""
     return ", ".join(map(repr, names[:16])) + more
+
+
+def file_stem(name: str) -> str:
+    """Safe on every system, and never a way out of the folder."""
+    return re.sub(r"[^\w.+-]", "_", name).strip(".")[:120] or "measurement"

@@ -40,7 +40,7 @@ def read_scope_text(file: Path) -> list[Channel]:
         return f"row {table.rows[index]}"
 
     columns = table.values.T
-    axes = [at for at, title in enumerate(titles) if _is_axis(title, units[at], columns[at])]
+    axes = _axes(titles, units, columns)
     clocks = {at: _clock(file, table, at, titles[at], units[at]) for at in axes}
     timed = [at for at in axes if names.key(titles[at]) not in _INDEX_NAMES] or axes
     signals = [at for at in range(len(titles)) if at not in axes]
@@ -76,10 +76,14 @@ def _header(file: Path, table: Table) -> tuple[list[str], list[str]]:
     blank = [""] * len(table.columns)
     titles, units = blank, blank
     for line, row in reversed(table.above[-2:]):
-        cells = [row[at] if at < len(row) else "" for at in table.columns]
-        cells[0] = cells[0].lstrip("#% ") or cells[0]
-        if len(row) <= table.columns[-1] or re.match(rf"(?i)\W*({_RATE}|{_INTERVAL})\b", row[0]):
+        if re.match(rf"(?i)\W*({_RATE}|{_INTERVAL})\b", " ".join(row)):
             break
+        if table.separator == " ":
+            row = _spaced_titles(file, line, row, table.columns[-1] + 1)
+        if len(row) <= table.columns[-1]:
+            break
+        cells = [row[at] for at in table.columns]
+        cells[0] = re.sub(r"^[#%] *(?=[A-Za-z])", "", cells[0])
         if any(names.number(cell) is not None and not cell.isdecimal() for cell in cells):
             if units is not blank:
                 break
@@ -98,13 +102,32 @@ def _header(file: Path, table: Table) -> tuple[list[str], list[str]]:
     return (units if titles is blank else titles), units
 
 
-def _is_axis(title: str, unit: str, values: np.ndarray) -> bool:
-    if names.bare(unit) in names.SECONDS:
-        return True
-    # A channel may be called X or T, and an axis anything.
-    named = names.is_time(title) and len(names.key(title)) > 1
-    volts = names.bare(unit) in names.VOLTS or names.split_unit(title)[1] in names.VOLTS
-    return not volts and (named or rises_evenly(values[:4096]))
+def _axes(titles: list[str], units: list[str], columns: np.ndarray) -> list[int]:
+    """The columns of times or sample numbers. A channel may be called X, and an axis anything."""
+    named, rising = [], []
+    for at, (title, unit) in enumerate(zip(titles, map(names.bare, units), strict=True)):
+        if unit in names.VOLTS or names.split_unit(title)[1] in names.VOLTS:
+            continue
+        if unit in names.SECONDS or (names.is_time(title) and len(names.key(title)) > 1):
+            named.append(at)
+        elif rises_evenly(columns[at, :4096]):
+            rising.append(at)
+    return sorted(
+        named + [at for at in rising if not named or names.key(titles[at]) in _INDEX_NAMES]
+    )
+
+
+def _spaced_titles(file: Path, line: int, row: list[str], count: int) -> list[str]:
+    """Where spaces separate, `# Time (us) Rx (mV)` is still two titles."""
+    titles = re.findall(r"\S+(?: [(\[]\S+)?", " ".join(row).lstrip("#% "))
+    if len(row) == count or len(titles) == count:
+        return row if len(row) == count else titles
+    if any(_is_unit(cell) or names.split_unit(cell)[1] for cell in row):
+        raise InputError(
+            f"{file}: row {line} has {len(titles)} names for {count} columns. "
+            "Separate the columns by commas or tabs."
+        )
+    return []
 
 
 def _clock(file: Path, table: Table, at: int, title: str, unit: str) -> Clock:

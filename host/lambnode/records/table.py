@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 
 from lambnode.arrays import FloatArray, IntArray
 from lambnode.errors import InputError
-from lambnode.records.guards import MAX_CHANNELS, check_values
+from lambnode.records.guards import check_channels, check_values
 from lambnode.records.names import number
 
 _HEAD_LINES = 600
@@ -27,6 +28,7 @@ class Table:
     """The first lines, as text. Some instruments put their settings beside the numbers."""
     above: list[tuple[int, list[str]]]
     """The number and the cells of each row above the numbers, without the empty rows."""
+    separator: str
     columns: list[int]
     """Which cells of a row hold numbers."""
     values: FloatArray
@@ -45,7 +47,7 @@ def read_table(file: Path) -> Table:
         sample = filled[-min(12, len(filled) // 2 + 1) :]
         separator = max("\t;, ", key=lambda each: _fitness(sample[-3:], each))
         cells = list(_split(sample, separator))
-        counts = Counter(at for row in cells for at, cell in enumerate(row) if _is_number(cell))
+        counts = Counter(at for row in cells for at, cell in enumerate(row) if _is_value(cell))
         columns = sorted(at for at, count in counts.items() if 2 * count > len(cells))
         above = []
         for first, row in enumerate(_split(head, separator)):
@@ -59,7 +61,7 @@ def read_table(file: Path) -> Table:
                 f"{file}: it has no columns of plain numbers.{shown} Export a row for each "
                 "sample, with units only in the header."
             )
-        check_values(file, (len(columns), MAX_CHANNELS // 16))
+        check_channels(file, len(columns))
         comma = separator != "," and any("," in line for line in sample)
         blocks, rows = [], []
         line, count = first + 1, 0
@@ -69,7 +71,8 @@ def read_table(file: Path) -> Table:
             rows.append(offsets + line)
             line += len(lines)
             count = check_values(file, (count + block.size,))
-    return Table(head[: first + 24], above, columns, np.concatenate(blocks), np.concatenate(rows))
+    values = np.concatenate(blocks)
+    return Table(head[: first + 24], above, separator, columns, values, np.concatenate(rows))
 
 
 def _blocks(stream: TextIO) -> Iterator[list[str]]:
@@ -87,6 +90,11 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _is_number(cell: str) -> bool:
     return number(cell) is not None
+
+
+def _is_value(cell: str) -> bool:
+    """A column of `3 mV` or `(3)` is to be refused, not passed over as a column of remarks."""
+    return _is_number(cell) or bool(re.fullmatch(r"[(+-]?\d+[.,]\d+(e[-+]?\d+)? ?\D{1,3}", cell))
 
 
 def _fitness(lines: list[str], separator: str) -> tuple[bool, int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from lambnode.errors import InputError
 from lambnode.records import names
-from lambnode.records.guards import MAX_CHANNELS, check_values
+from lambnode.records.guards import check_channels, check_values
 from lambnode.records.trace import Channel, Clock, clock_from_times, rises_evenly, sample_place
 
 _RATE = r"(?:fs|sr|rate|f?sampl(?:e|ing)(?:rate|freq|frequency)?)(|hz|khz|mhz)"
@@ -101,7 +101,7 @@ def _channels(file: Path, arrays: dict[str, np.ndarray], notation: str, base: in
         if name in times or array.ndim not in (1, 2) or not array.size:
             continue
         lines = np.atleast_2d(array.T if array.ndim == 2 and len(array) > array.shape[1] else array)
-        check_values(f"{file}: {name}", (len(lines), MAX_CHANNELS // 16))
+        check_channels(file, len(channels) + len(lines))
         axes = {each: values for each, values in times.items() if len(values) == lines.shape[1]}
         first = int(len(lines) > 1 and rises_evenly(lines[0, :4096]))
         clock = _clock(file, {"time": lines[0]} if first else axes, stated)

@@ -13,6 +13,7 @@ from lambnode.atomic import write_whole
 from lambnode.errors import InputError
 from lambnode.measurement import Measurement
 from lambnode.records import manifest, ogw
+from lambnode.records.names import file_stem
 
 _COLUMNS = "measurement file channel actuator sensor temperature_c state x_mm y_mm size_mm run"
 _COLUMNS += " carrier_khz format_version"
@@ -31,7 +32,7 @@ def write_ogw(
 
     if measurement.carrier_khz is None:
         raise InputError(f"{measurement.name}: an OGW file needs the measurement's carrier_khz.")
-    path = Path(folder) / _file_stem(measurement.name) / ogw.file_name(measurement.carrier_khz)
+    path = Path(folder) / file_stem(measurement.name) / ogw.file_name(measurement.carrier_khz)
     if path.exists() and not overwrite:
         raise InputError(f"{path}: it exists already. Write to another folder.")
     names = list(dict.fromkeys(name for pair in measurement.pairs for name in pair))
@@ -84,7 +85,7 @@ def write_manifest(
         for measurement in measurements:
             if measurement.name in names:
                 raise InputError(f"{path}: it has a {measurement.name} already. Use another name.")
-            file = f"traces/{_file_stem(measurement.name)}.csv"
+            file = f"traces/{file_stem(measurement.name)}.csv"
             while file.casefold() in files or ((path.parent / file).exists() and not overwrite):
                 file = file.removesuffix(".csv") + "_.csv"
             write_whole(path.parent / file, _traces_text(measurement))
@@ -95,11 +96,6 @@ def write_manifest(
         if len(rows) > len(kept):
             write_whole(path, manifest.manifest_text(columns, rows))
     return path
-
-
-def _file_stem(name: str) -> str:
-    """Safe on every system, and never a way out of the folder."""
-    return re.sub(r"[^\w.+-]", "_", name).strip(".")[:120] or "measurement"
 
 
 def _channel(row: int, pair: tuple[str, str]) -> str:
