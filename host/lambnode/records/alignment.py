@@ -28,7 +28,7 @@ def find_burst(file: object, drive: Trace) -> tuple[float, float]:
     spectrum = np.fft.rfft(drive.values_v - np.median(drive.values_v), size)
     carrier = max(1, int(abs(spectrum).argmax()))
     # A soft band edge sheds noise and harmonics without ringing ahead of the burst.
-    taper = np.exp(-((np.arange(len(spectrum)) / (2.4 * carrier)) ** 6))
+    taper = np.exp(-((np.arange(len(spectrum)) / (2.6 * carrier)) ** 8))
     analytic = 2 * np.fft.ifft(spectrum * taper, size)[:count]
     peak_v = float(abs(analytic).max())
     level = abs(analytic) / (peak_v or 1)

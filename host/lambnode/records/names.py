@@ -36,7 +36,8 @@ def bare(name: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """`Rx (mV)`, `rx_mv` and `Rx in mV` give ("rx", "mv"). The unit is one of time or voltage."""
-    match = re.fullmatch(r"(.*?)(?: in)?[\s_/(\[]+([^\s_/()\[\]]+)[)\]]?", name.strip()[:200])
+    name = unicodedata.normalize("NFKC", name).strip()[:200]
+    match = re.fullmatch(r"(.*?)(?: in)?[\s_/(\[]+([^\s_/()\[\]]+)[)\]]?", name)
     if match and (key(match[2]) in SECONDS or key(match[2]) in VOLTS):
         return key(match[1]), key(match[2])
     # Rigol joins them: CH1V.
