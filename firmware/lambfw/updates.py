@@ -1,0 +1,124 @@
+"""All-or-nothing updates.
+
+New files arrive beside the old ones. One rename of installed.json then switches firmware,
+model and settings together.
+"""
+
+import json
+import os
+from binascii import hexlify
+from hashlib import sha256
+
+from micropython import const
+
+from . import config, spectra_store, storage
+from .alarm import Alarm
+from .judge import Judge
+from .protocol import Channel, Refused
+
+SLOTS = ("firmware-a", "firmware-b")
+BLOB = "blob-"
+# littlefs needs free blocks of its own to move a directory entry.
+MARGIN_BYTES = const(24576)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .node import Node
+
+
+def _digest(node: "Node", name: str) -> str:
+    digest = sha256()
+    with open(name, "rb") as stream:
+        for _ in range(0, storage.size_bytes(name), 1024):
+            digest.update(stream.read(1024))
+            node.feed()
+    return hexlify(digest.digest()).decode()
+
+
+def _tidy(keep: list, ident: "str | None" = None) -> None:
+    """Removes what earlier updates left, and with `ident`, the spectra of any other model."""
+    installed = storage.installed()
+    keep = keep + [installed.get("model"), installed.get("setup")]
+    for name in storage.names(BLOB):
+        if name not in keep:
+            os.remove(name)
+    if ident:
+        for name in storage.names(spectra_store.PREFIX):
+            if not name.startswith(spectra_store.PREFIX + ident):
+                os.remove(name)
+
+
+def on_put(node: "Node", channel: Channel, request: dict) -> None:
+    """A blob, named after its hash, or a module of the firmware that is not running."""
+    name, size_bytes, wanted = request["name"], request["size"], request["sha256"]
+    parts = name.split("/")
+    if name == BLOB + wanted[:16] and len(parts) == 1:
+        _tidy(request["keep"] + [name])
+    elif len(parts) == 3 and parts[0] in SLOTS and parts[0] != node.slot and ".." not in parts:
+        for folder in (parts[0], "/".join(parts[:2])):
+            try:
+                os.mkdir(folder)
+            except OSError:
+                pass
+    else:
+        raise Refused("it does not take a file named " + name)
+
+    if storage.size_bytes(name) == size_bytes and _digest(node, name) == wanted:
+        channel.send("ready", b"0")
+        return
+    free_bytes = storage.free_bytes() - MARGIN_BYTES
+    if size_bytes > free_bytes:
+        raise Refused("%d bytes do not fit in the %d of free flash" % (size_bytes, free_bytes))
+    draft = name + ".part"
+    try:
+        with open(draft, "wb") as stream:
+            channel.send("ready", str(size_bytes).encode())
+            for chunk in channel.chunks(size_bytes, channel.port.paced):
+                stream.write(chunk)
+                node.feed()
+            stream.flush()
+        # Read back, so that this checks the flash as well as the link.
+        if _digest(node, draft) != wanted:
+            raise Refused("%s does not read back as it was sent" % name)
+    except Exception:
+        os.remove(draft)
+        raise
+    os.rename(draft, name)
+
+
+def on_try(node: "Node", channel: Channel, request: dict) -> None:
+    """Has main.py start the other firmware, once."""
+    if request["slot"] not in SLOTS:
+        raise Refused("there is no such slot")
+    if request["slot"] != node.slot:
+        with open("trial.part", "w") as stream:
+            stream.write(request["slot"])
+            storage.settle(stream, "trial")
+        node.running = False
+
+
+def on_commit(node: "Node", channel: Channel, request: dict) -> None:
+    """Proves the new set, then switches to it. Either way the node restarts."""
+    node.make_room()
+    if node.failed_check:
+        raise Refused(node.fault)
+    setup = storage.load(request["setup"])
+    if setup is None:
+        raise Refused("the settings did not arrive")
+    ident = None
+    try:
+        Alarm(config.complete(setup["config"]))
+        if request["model"]:
+            with open(request["model"], "rb") as stream:
+                ident = Judge(stream).model.ident
+    except MemoryError:
+        raise Refused("the model does not fit in its memory")
+    except Exception as error:
+        raise Refused("the model or the settings cannot be used (%s)" % error)
+    node.feed()
+    installed = {"version": 1, "firmware": node.slot}
+    installed["model"], installed["setup"] = request["model"], request["setup"]
+    with open(storage.INSTALLED + ".part", "w") as stream:
+        json.dump(installed, stream)
+        storage.settle(stream, storage.INSTALLED)
+    _tidy([], ident)

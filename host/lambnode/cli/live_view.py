@@ -1,0 +1,88 @@
+"""The console's picture: a map of the plate, the latest state and a history."""
+
+from collections import deque
+from typing import Any
+
+from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from lambnode.cli.verdicts import describe, finding, printable
+from lambnode.layout import Layout
+from lambnode.link.watch import Connected, Notice
+
+HISTORY = 120
+_STYLES = {"healthy": "green", "damaged": "bold red", "sensor_fault": "magenta"}
+_MARKS = {"healthy": ".", "damaged": "X", "sensor_fault": "!", "out_of_range": "?"}
+_MAP_ROWS, _MAP_COLUMNS = 15, 44
+
+
+def _style(verdict: dict[str, Any]) -> str:
+    return _STYLES.get(verdict["state"], "yellow")
+
+
+def plate_map(layout: Layout, verdicts: list[dict[str, Any]]) -> Text:
+    """o is a transducer, ! one on a faulty path, X the damage, and x where it was seen before."""
+    width_mm, height_mm = layout.plate_mm or (1, 1)
+    # A character is twice as high as it is wide.
+    scale = min((_MAP_ROWS - 1) / height_mm, (_MAP_COLUMNS - 1) / 2 / width_mm)
+    rows, columns = round(height_mm * scale) + 1, round(2 * width_mm * scale) + 1
+    cells = [[(" ", "")] * columns for _ in range(rows)]
+
+    def mark(x_mm: float, y_mm: float, letter: str, style: str) -> None:
+        row = min(max(round((height_mm - y_mm) * scale), 0), rows - 1)
+        cells[row][min(max(round(2 * x_mm * scale), 0), columns - 1)] = (letter, style)
+
+    faulty = {
+        name for verdict in verdicts[-1:] for pair in verdict["faulty_paths"] for name in pair
+    }
+    for name, place in layout.transducers_mm.items():
+        mark(*place, *(("!", "magenta") if name in faulty else ("o", "cyan")))
+    for verdict in verdicts:
+        if verdict["x_mm"] is not None:
+            look = ("X", "bold red") if verdict is verdicts[-1] else ("x", "dim red")
+            mark(verdict["x_mm"], verdict["y_mm"], *look)
+    return Text("\n").join(Text.assemble(*row) for row in cells)
+
+
+class LiveView:
+    def __init__(self) -> None:
+        self._port, self._notice, self._alarm = "", "", False
+        self._layout: Layout | None = None
+        self._verdicts: deque[dict[str, Any]] = deque(maxlen=HISTORY)
+
+    def take(self, event: dict[str, Any] | Connected | Notice) -> None:
+        if isinstance(event, Connected):
+            self._port, self._layout, self._alarm = event.port, event.layout, event.alarm
+            self._verdicts.extend(event.history)
+        elif isinstance(event, Notice):
+            self._notice = event.text
+        else:
+            self._verdicts.append(event)
+            self._alarm = event["alarm"]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        verdicts = list(self._verdicts)
+        lines = [Text(printable(self._port), "bold"), Text()]
+        if verdicts:
+            lines.append(Text(finding(verdicts[-1]), _style(verdicts[-1])))
+        else:
+            lines.append(Text("Waiting for a verdict."))
+        if self._alarm:
+            lines.append(Text("ALARM", "bold white on red"))
+            lines.append(Text("Clear it: lambnode alarm --acknowledge"))
+        strip = [(_MARKS.get(each["state"], "?"), _style(each)) for each in verdicts]
+        lines += [Text(), Text.assemble(*strip, overflow="fold")]
+        lines += [Text(), Text(printable(self._notice), "yellow")]
+
+        top = Table.grid(padding=(0, 2))
+        layout = self._layout
+        if layout and layout.plate_mm:
+            title = "{:g} x {:g} mm".format(*layout.plate_mm)
+            top.add_row(Panel.fit(plate_map(layout, verdicts), title=title), Group(*lines))
+        else:
+            top.add_row(Group(*lines))
+        yield top
+        for verdict in verdicts[-max(3, console.height - _MAP_ROWS - 4) :]:
+            yield Text(describe(verdict), _style(verdict), no_wrap=True, overflow="ellipsis")

@@ -1,0 +1,38 @@
+"""A verdict as a line of text."""
+
+import time
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Names come from users' files and from nodes, and must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def finding(verdict: dict[str, Any]) -> str:
+    """The state, and the position where there is one."""
+    text = verdict["state"]
+    if verdict["x_mm"] is not None:
+        text += f" at ({verdict['x_mm']:.0f}, {verdict['y_mm']:.0f}) mm"
+        if verdict.get("radius_mm") is not None:
+            text += f" +/- {verdict['radius_mm']:.0f}"
+    return text
+
+
+def describe(verdict: dict[str, Any]) -> str:
+    name = verdict["measurement"]
+    if "sequence" in verdict:
+        unix_s = verdict["time"]
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(unix_s)) if unix_s else "undated"
+        name = f"#{verdict['sequence']} {when}"
+    parts = [finding(verdict)]
+    if verdict["temperature_c"] is not None:
+        parts.append(f"{verdict['temperature_c']:.1f} C")
+    if faulty := ["-".join(pair) for pair in verdict["faulty_paths"]]:
+        more = f" and {len(faulty) - 6} more" if len(faulty) > 6 else ""
+        parts.append(f"faulty paths {' '.join(faulty[:6])}{more}")
+    if verdict["reason"]:
+        parts.append(verdict["reason"])
+    if verdict.get("alarm"):
+        parts.append("ALARM")
+    return printable(f"{name}: {', '.join(parts)}")

@@ -1,0 +1,49 @@
+"""Saves what a node holds, in forms that the other commands read."""
+
+import json
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from lambfw import alarm, spectra_store
+from lambnode.atomic import write_whole
+from lambnode.layout_file import layout_from_dict, layout_toml
+from lambnode.link import holdings, settings
+from lambnode.link.node import Node
+from lambnode.model import MODEL_FILE
+
+
+def save_files(files: Mapping[str, bytes | str], parent: Path | None) -> Path:
+    """In a new folder, so that no backup replaces another."""
+    parent = parent or user_data_path("lambnode") / "backups"
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-%H%M%S-"), dir=parent))
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    return folder
+
+
+def back_up(node: Node, model: bytes | None, setup: Mapping, parent: Path | None) -> Path:
+    """`lambnode flash FOLDER --config FOLDER/config.toml` puts the model and the settings back."""
+    files: dict[str, bytes | str] = {"config.toml": settings.config_toml(setup.get("config", {}))}
+    if model:
+        files[MODEL_FILE] = model
+    if setup.get("layout"):
+        files["layout.toml"] = layout_toml(layout_from_dict(json.loads(setup["layout"])))
+    if verdicts := node.logged():
+        files["verdicts.jsonl"] = "".join(json.dumps(verdict) + "\n" for verdict in verdicts)
+    names = node.files()
+    for name in names:
+        if name.startswith(spectra_store.PREFIX):
+            files[f"spectra/{Path(name).name}"] = node.fetch(name)
+    folder = save_files(files, parent)
+    if alarm.MEASUREMENT in names and (
+        kept := holdings.alarm_measurement(node.fetch(alarm.MEASUREMENT))
+    ):
+        from lambnode.records import write_manifest
+
+        write_manifest(folder / "alarm", [kept])
+    return folder

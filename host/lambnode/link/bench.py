@@ -1,0 +1,61 @@
+"""Times a node's stages on the node, real or emulated."""
+
+from typing import Any
+
+import numpy as np
+
+from lambfw import specimen, timing
+from lambnode.band import Band
+from lambnode.layout import ogw_layout
+from lambnode.link import mpremote
+from lambnode.link.flashing import flash
+from lambnode.link.greeting import NoFirmware
+from lambnode.link.node import Node
+from lambnode.model import StoredModel, assemble
+
+PATHS = 6
+
+
+def specimen_model() -> StoredModel:
+    """The first paper's shape, six paths of 4096 samples into 14-8-2. Its weights mean nothing."""
+    layout = ogw_layout()
+    settings = {
+        "method": "envelope",
+        "features_per_path": 2,
+        "volt_exponent": 0,
+        "temperature_range_mc": None,
+        "plate_dmm": [5000, 5000],
+    }
+    tables = {
+        "network": np.array(specimen.network_table(), np.int32),
+        "least_max": np.zeros(PATHS, np.int32),
+    }
+    band = Band(*timing.LONG)
+    return assemble(layout, layout.pairs[:PATHS], band, settings, tables, working_bytes=0)
+
+
+def bench(port: str | None = None) -> dict[str, Any]:
+    """Without a port, on the unix port. A board that holds no program gets the firmware first.
+
+    `verdict_us` and `heap_bytes` are those of specimen_model(), and `awake_share` is the node's
+    duty cycle since it started.
+    """
+    if port is None:
+        from lambnode.emulation import emulate
+
+        with emulate("unix") as board:
+            return bench(board.port)
+    try:
+        node = Node.open(port)
+    except NoFirmware:
+        if mpremote.probe(port)["loader"]["main.py"]:
+            raise
+        flash(port=port)
+        node = Node.open(port)
+    with node:
+        status = node.status
+        awake_share = round(1 - status["asleep_ms"] / max(status["uptime_ms"], 1), 4)
+        timings = node.bench(specimen_model())
+    about = {"machine": status["machine"], "firmware": status["firmware"]}
+    duty = {"awake_share": awake_share} if status["model"] else {}
+    return about | dict(sorted(timings.items())) | duty

@@ -1,0 +1,73 @@
+"""The firmware as files: its sources, and .mpy files for a board's architecture."""
+
+import hashlib
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import mpy_cross
+
+import lambfw
+from lambnode.errors import NodeError
+from lambnode.link.payload import Payload
+
+_PACKAGE = Path(lambfw.__file__).parent
+# By the number in bits 10 to 13 of sys.implementation._mpy.
+_ARCHITECTURES = (
+    "- x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
+).split()
+_MPY_VERSION = (6, 3)
+
+
+class Firmware:
+    """The sources as they are at this moment. Their `ident` is the same for every board."""
+
+    def __init__(self, package: Path = _PACKAGE) -> None:
+        self.loader = {path.name: path.read_bytes() for path in sorted(package.glob("root/*.py"))}
+        self.sources = {path.name: path.read_bytes() for path in sorted(package.glob("*.py"))}
+        everything = repr((version("mpy-cross"), self.loader, self.sources))
+        self.ident = hashlib.sha256(everything.encode()).hexdigest()[:12]
+        self.sources["build.py"] = f'IDENT = "{self.ident}"\n'.encode()
+
+    def compiled(self, architecture: str) -> dict[str, bytes]:
+        """Always by mpy-cross, since the boards' own compilers have miscompiled viper."""
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            for name, source in self.sources.items():
+                (folder / name).write_bytes(source)
+                compiler = mpy_cross.run(
+                    f"-march={architecture}", name, cwd=folder, stderr=subprocess.PIPE, text=True
+                )
+                complaint = compiler.communicate()[1]
+                if compiler.returncode:
+                    raise NodeError(f"{name} does not compile for {architecture}: {complaint}")
+            return {path.name: path.read_bytes() for path in sorted(folder.glob("*.mpy"))}
+
+
+def architecture(mpy: int, port: str) -> str:
+    """mpy-cross's name for a board that has this sys.implementation._mpy."""
+    found = (mpy & 0xFF, mpy >> 8 & 3)
+    if found != _MPY_VERSION:
+        raise NodeError(
+            f"{port}: its MicroPython loads .mpy files of version {found[0]}.{found[1]}, and 6.3 "
+            "is needed. Install a MicroPython from 1.23 to 1.29, then flash again."
+        )
+    number = mpy >> 10 & 0xF
+    if not 0 < number < len(_ARCHITECTURES):
+        raise NodeError(f"{port}: its MicroPython runs no viper code. Use a Pico or an ESP32.")
+    return _ARCHITECTURES[number]
+
+
+def write_sources(
+    folder: Path, model_folder: Path | str | None = None, config_file: Path | str | None = None
+) -> None:
+    """Everything to freeze into one image. The node uses this model until it is sent another."""
+    firmware = Firmware()
+    payload = Payload.load(model_folder, config=config_file)
+    model, setup = payload.model, payload.setup("rp2", {})
+    frozen = f"BLOB = {model.blob if model else b''!r}\nSETUP = {setup!r}\n"
+    (folder / "lambfw").mkdir(parents=True, exist_ok=True)
+    files = {f"lambfw/{name}": source for name, source in firmware.sources.items()}
+    for name, content in {**files, **firmware.loader, "frozen_model.py": frozen.encode()}.items():
+        (folder / name).write_bytes(content)

@@ -1,0 +1,83 @@
+"""The host's end of a serial line, and the first hello to whatever is on the other end."""
+
+import json
+import secrets
+import time
+from collections import deque
+from typing import Any
+
+from lambfw.protocol import MARK, Channel, Lost, encode
+from lambnode.errors import NodeError
+from lambnode.link.port import INSTALL_MICROPYTHON, SerialPort, timeout_s
+
+_CTRL_B, _CTRL_C, _CTRL_D = b"\x02", b"\x03", b"\x04"
+_REPEAT_MS = 400
+_INTERRUPT_AFTER_S = 2.5
+
+
+class NoFirmware(NodeError):
+    """MicroPython answers, but not as a node that this host can talk to."""
+
+
+class HostChannel(Channel):
+    """Keeps the live verdicts that arrive in the middle of an exchange."""
+
+    port: SerialPort
+
+    def __init__(self, port: SerialPort) -> None:
+        super().__init__(port, lambda: None, round(1000 * timeout_s()))
+        self.begin(secrets.randbits(29))
+        self.live: deque[bytes] = deque(maxlen=4096)
+
+    def aside(self, frame: tuple[str, int, bytes]) -> None:
+        kind, _, payload = frame
+        if kind == "verdict":
+            self.live.append(payload)
+        elif kind == "noise" and payload.strip():
+            raise Lost("a frame was damaged")
+
+
+def greet(channel: HostChannel, interrupt: bool = False) -> dict[str, Any]:
+    """The node's status. Repeats its hello, since a board that is starting hears nothing.
+
+    A node that was left at MicroPython's prompt is restarted. With `interrupt`, which is for
+    flashing, any other program is stopped, and the prompt is reported.
+    """
+    name = channel.port.name
+    channel.begin(secrets.randbits(29))
+    began = time.monotonic()
+    hello_s = began
+    restart_sent = restarted = False
+    while (now := time.monotonic()) < began + timeout_s():
+        if now >= hello_s:
+            hello_s = now + _REPEAT_MS / 1000
+            # A newline ends half a frame, and Ctrl-B the raw REPL that mpremote may have left.
+            stop = _CTRL_C if interrupt and now > began + _INTERRUPT_AFTER_S else b""
+            body = json.dumps({"time": round(time.time())}).encode()
+            channel.write(
+                b"\r\n" + stop + _CTRL_B + b"\r\n" + encode("hello", channel.number, body), 0
+            )
+        kind, number, payload = channel.receive(_REPEAT_MS // 4) or ("", 0, b"")
+        if kind == "ok" and number == channel.number:
+            return json.loads(payload)
+        if kind == "error" and number == channel.number:
+            raise NoFirmware(f"{name}: the node is broken ({json.loads(payload)}). Flash it again.")
+        if kind == "verdict":
+            channel.live.append(payload)
+        elif kind == "version":
+            raise NoFirmware(
+                f"{name}: the node speaks protocol {payload.decode(errors='replace')}, and this "
+                f"host {MARK[2:].decode()}. Run `lambnode flash`."
+            )
+        elif kind == "noise":
+            restarted |= restart_sent and b"soft reboot" in payload
+            at_prompt = payload.startswith(b">>> ")
+            if at_prompt and (interrupt or restarted):
+                raise NoFirmware(
+                    f"{name}: the board runs MicroPython, but no lambnode firmware. "
+                    "Run `lambnode flash`."
+                )
+            if at_prompt and not restart_sent:
+                restart_sent = channel.write(b"\r" + _CTRL_D, 0)
+    advice = INSTALL_MICROPYTHON if interrupt else "Check the port, or run `lambnode flash`."
+    raise NodeError(f"{name}: no node answers within {timeout_s():g} s. {advice}")

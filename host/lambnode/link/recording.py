@@ -1,0 +1,63 @@
+"""Saves a node's traces as DATA for training."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from lambnode.errors import InputError
+from lambnode.link.node import Node
+from lambnode.measurement import Label, Measurement
+from lambnode.records import write_manifest
+
+
+def record(
+    folder: Path | str,
+    port: str | None = None,
+    *,
+    count: int = 1,
+    interval_s: float = 0,
+    step_k: float = 0,
+    label: Label | None = None,
+    run: str | None = None,
+    report: Callable[[Measurement, list[str]], object] = lambda *_: None,
+) -> Path:
+    """Adds `count` measurements to FOLDER/manifest.csv, and gives that path.
+
+    With `step_k`, a measurement waits until the probe has moved that far from the last one.
+    `report` is told of each measurement, and of what is amiss with it. Those that were made are
+    kept even if this is interrupted.
+    """
+    run = run or f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
+    with Node.open(port) as node:
+        layout = node.layout()
+        for x_mm, y_mm in label.positions_mm if label and layout.plate_mm else ():
+            if not (0 <= x_mm <= layout.plate_mm[0] and 0 <= y_mm <= layout.plate_mm[1]):  # type: ignore[index]
+                raise InputError(f"The damage at ({x_mm:g}, {y_mm:g}) mm is off the plate.")
+
+        def measurements() -> Iterator[Measurement]:
+            last_c = None
+            for number in range(1, count + 1):
+                if number > 1:
+                    time.sleep(interval_s)
+                while step_k and last_c is not None and not _has_moved(node, last_c, step_k):
+                    time.sleep(max(interval_s, 0.5))
+                made = replace(node.measure(f"{run}-{number:04}"), label=label, run=run)
+                faults = [
+                    f"{'-'.join(pair)} is clipped or missing, and left out"
+                    for pair in layout.pairs
+                    if pair not in made.pairs
+                ]
+                if made.temperature_c is None:
+                    faults.append("the probe gives no temperature")
+                last_c = made.temperature_c
+                yield made
+                report(made, faults)
+
+        return write_manifest(folder, measurements(), append=True)
+
+
+def _has_moved(node: Node, last_c: float, step_k: float) -> bool:
+    temperature_mc = node.call("temperature")
+    return temperature_mc is not None and abs(temperature_mc / 1000 - last_c) >= step_k
