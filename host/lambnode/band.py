@@ -37,12 +37,25 @@ class Band:
         self.times_us = self.start_us + self.step_us * np.arange(plan.recorded_points)
         """Of the envelope's points within the record."""
 
+    def _transform(self, traces_v: FloatArray, window: FloatArray | None = None) -> ComplexArray:
+        gated = np.asarray(traces_v, float)[..., self.plan.start : self.plan.samples]
+        centred = gated - gated.mean(axis=-1, keepdims=True)
+        return np.fft.rfft(
+            centred if window is None else centred * window, self.plan.period_samples
+        )
+
     def spectra(self, traces_v: FloatArray) -> ComplexArray:
         """(..., samples) to (..., bins): gated, less the mean."""
-        gated = np.asarray(traces_v, float)[..., self.plan.start : self.plan.samples]
-        length = self.plan.period_samples
-        centred = gated - gated.mean(axis=-1, keepdims=True)
-        return np.fft.rfft(centred, length)[..., self.bins] * (2 / length)
+        return self._transform(traces_v)[..., self.bins] * (2 / self.plan.period_samples)
+
+    def noise_energies(self, traces_v: FloatArray) -> FloatArray:
+        """The noise in each trace's `spectra`, judged from the octave above the band."""
+        # The window keeps the gate's step out; it passes 3/8 of the noise.
+        windowed = self._transform(traces_v, np.hanning(self.plan.samples - self.plan.start))
+        above = windowed[..., self.bins[-1] + 1 : 2 * self.bins[-1]] * (
+            2 / self.plan.period_samples
+        )
+        return np.median(abs(above) ** 2, axis=-1) / (0.375 * math.log(2)) * self.plan.bins
 
     def baseband(self, spectra: ComplexArray, oversampling: int = 1) -> ComplexArray:
         """The analytic signal over the whole period, shifted down by the first bin's frequency."""

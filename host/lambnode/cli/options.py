@@ -8,6 +8,7 @@ import click
 POSITIVE = click.FloatRange(0, 1e12, min_open=True)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+port = click.option("--port", help="The node's serial port. [default: the one board plugged in]")
 
 
 def workers(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,0 +1,109 @@
+"""One baseline model, from a single record to hundreds.
+
+Its prior is one record moved by the drift factors. What the structure's own records add to that
+is a Gaussian process in temperature. That is fitted in the time domain with the carrier's phase
+drift taken out, where it is smooth over tens of kelvin.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.band import Band
+from lambnode.baseline.drift import Drift, typical_phase, wave_share
+
+# The share of the phase drift that a stretch misses: it leaves a tenth of the residual energy.
+_MISSED_DRIFT = 0.3
+_NOISES = np.geomspace(1e-7, 3e-2, 23)
+
+
+def _correlation(first_c: ArrayLike, second_c: ArrayLike, length_k: float) -> FloatArray:
+    """Rational quadratic, since late echoes drift faster than early packets."""
+    return 1 / (1 + np.subtract.outer(first_c, second_c) ** 2 / (2 * length_k**2))
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    band: Band
+    drift: Drift
+    temperatures_c: FloatArray
+    """Of the stored points: each is the mean of the records within about a kelvin."""
+    spectra: ComplexArray
+    """Shape (points, paths, bins), volts."""
+    counts: FloatArray
+    length_k: float = 0.0
+    noise: float = 1e-4
+    """Of one record, as a share of its energy."""
+
+    @property
+    def reference_c(self) -> float:
+        return self.drift.reference_c
+
+    @cached_property
+    def anchor(self) -> int:
+        return int(np.argmin(abs(self.temperatures_c - self.reference_c)))
+
+    @cached_property
+    def drift_rad_per_k(self) -> float:
+        return typical_phase(self.band, self.spectra[self.anchor]) * float(
+            abs(self.drift.stretch[1]).mean()
+        )
+
+    def _prior(self, temperature_c: float) -> ComplexArray:
+        anchor_c = self.temperatures_c[self.anchor]
+        return self.drift.moved(self.band, self.spectra[self.anchor], anchor_c, temperature_c)
+
+    @cached_property
+    def _surprises(self) -> ComplexArray:
+        """What each point adds to the prior, for each path: the waves in time, then the edges."""
+        share, rows = wave_share(self.band), []
+        for at_c, spectra in zip(self.temperatures_c, self.spectra, strict=True):
+            added = spectra - self._prior(at_c)
+            waves = np.fft.ifft(share * added, self.band.plan.envelope_points, norm="ortho")
+            rows.append(
+                np.hstack([waves / self.drift.turning(self.band, at_c), (1 - share) * added])
+            )
+        return np.array(rows)
+
+    @cached_property
+    def _precision(self) -> FloatArray:
+        covariance = _correlation(self.temperatures_c, self.temperatures_c, self.length_k)
+        return np.linalg.inv(covariance + np.diag(self.noise / self.counts))
+
+    def at(self, temperature_c: float) -> ComplexArray:
+        """Shape (paths, bins)."""
+        weights = _correlation(temperature_c, self.temperatures_c, self.length_k) @ self._precision
+        surprise = np.tensordot(weights, self._surprises.view(float), 1).view(complex)
+        waves, edges = np.split(surprise, [self.band.plan.envelope_points], axis=1)
+        waves = np.fft.fft(waves * self.drift.turning(self.band, temperature_c), norm="ortho")
+        return self._prior(temperature_c) + waves[:, : self.band.plan.bins] + edges
+
+    def expected_index(self, temperatures_c: ArrayLike) -> FloatArray:
+        """The damage index that the baseline's own error gives a healthy record."""
+        near = _correlation(temperatures_c, self.temperatures_c, self.length_k)
+        return np.maximum(1 - np.sum(near @ self._precision * near, axis=-1), 0) / 2
+
+    def tuned(self) -> "Baseline":
+        """With the length and noise of greatest evidence, or the usual ones for too few points."""
+        usual_k = 1 / (_MISSED_DRIFT * max(self.drift_rad_per_k, 1e-3))
+        if len(self.temperatures_c) < 3:
+            return replace(self, length_k=usual_k)
+        energies = np.sum(abs(self.spectra[self.anchor]) ** 2, axis=1)
+        weight = np.sqrt(self.counts)
+        scaled = (self._surprises / np.sqrt(energies * len(energies))[:, None]).reshape(
+            len(weight), -1
+        )
+        scatter = (scaled @ scaled.conj().T).real * np.outer(weight, weight)
+        choices = []
+        for length_k in usual_k * np.geomspace(1 / 4, 8, 16):
+            covariance = _correlation(self.temperatures_c, self.temperatures_c, length_k)
+            values, vectors = np.linalg.eigh(covariance * np.outer(weight, weight))
+            variances = values.clip(0) + _NOISES[:, None]
+            seen = np.sum(scatter @ vectors * vectors, axis=0)
+            surprise = np.sum(seen / variances + np.log(variances), axis=1)
+            choices.append((surprise.min(), length_k, _NOISES[surprise.argmin()]))
+        _, length_k, noise = min(choices)
+        return replace(self, length_k=float(length_k), noise=float(noise))

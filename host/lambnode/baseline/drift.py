@@ -1,0 +1,103 @@
+"""The first-order effect of temperature: a stretch of time, and a change of amplitude."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.band import Band
+
+USUAL_STRETCH_PER_K = 7e-4
+"""For A0 in carbon fibre. It serves until a structure's own records say more."""
+
+
+def wave_share(band: Band) -> FloatArray:
+    """1 in the burst's main lobe, falling smoothly to 0 at the band's edges.
+
+    The edges hold mostly the gate's step, which rings through the whole record but does not drift
+    with it. So only this share of each bin is treated as waves.
+    """
+    off_carrier = abs(band.frequencies_hz / band.plan.carrier_hz - 1)
+    return np.sin(np.pi / 2 * np.clip((0.62 - off_carrier) / 0.25, 0, 1)) ** 2
+
+
+def _times_us(band: Band) -> FloatArray:
+    """Of the baseband's points. The last ones of the circular period lie ahead of the gate."""
+    times_us = band.start_us + band.step_us * np.arange(band.plan.envelope_points)
+    return times_us - band.period_us * (
+        2 * times_us > band.stop_us + band.start_us + band.period_us
+    )
+
+
+def stretched(band: Band, spectra: ComplexArray, stretch: FloatArray | float) -> ComplexArray:
+    """The (paths, bins) spectra of waves that arrive later by that fraction, one or one each."""
+    share, points, fine, middle = (
+        wave_share(band),
+        band.plan.envelope_points,
+        8,
+        band.plan.bins // 2,
+    )
+    # About the band's middle the signal is slow enough to interpolate; that carrier is exact.
+    padded = np.zeros((len(spectra), fine * points), complex)
+    padded[:, np.arange(band.plan.bins) - middle] = share * spectra
+    slow = np.fft.ifft(padded, norm="forward")
+    read = (_times_us(band) / (1 + np.reshape(stretch, (-1, 1))) - band.start_us) / band.step_us
+    below, part = np.divmod(fine * read, 1)
+    before, after = (
+        np.take_along_axis(slow, (below.astype(int) + k) % (fine * points), 1) for k in (0, 1)
+    )
+    turns = ((band.bins[0] + middle) * read - band.bins[0] * np.arange(points)) / points
+    signal = (before + part * (after - before)) * np.exp(2j * np.pi * turns)
+    return np.fft.fft(signal, norm="forward")[:, : band.plan.bins] + (1 - share) * spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """Polynomials in kelvin above the reference, lowest power first, with a column for each path."""
+
+    reference_c: float
+    stretch: FloatArray
+    log_amplitude: FloatArray
+
+    def stretch_at(self, temperature_c: float) -> FloatArray:
+        return polynomial.polyval(temperature_c - self.reference_c, self.stretch)
+
+    def moved(self, band: Band, spectra: ComplexArray, from_c: float, to_c: float) -> ComplexArray:
+        """(paths, bins) spectra at another temperature, as far as the factors can tell."""
+        stretch = (1 + self.stretch_at(to_c)) / (1 + self.stretch_at(from_c)) - 1
+        before, after = polynomial.polyval(
+            np.array([from_c, to_c]) - self.reference_c, self.log_amplitude
+        ).T
+        return np.exp(after - before)[:, None] * stretched(band, spectra, stretch)
+
+    def turning(self, band: Band, temperature_c: float) -> ComplexArray:
+        """The carrier's phase drift at each point of the baseband, shape (paths, points)."""
+        turns = np.outer(
+            self.stretch_at(temperature_c), _times_us(band) * band.plan.carrier_hz / 1e6
+        )
+        return np.exp(-2j * np.pi * turns)
+
+
+def typical_phase(band: Band, spectra: ComplexArray) -> float:
+    """Radians of carrier from the burst to the root-mean-square time of the paths' energy."""
+    power = band.envelopes(spectra) ** 2
+    times_us = np.sqrt(np.mean(power @ band.times_us**2 / power.sum(axis=-1)))
+    return float(2 * np.pi * band.plan.carrier_hz * times_us / 1e6)
+
+
+def measured_stretches(
+    band: Band, spectra: ComplexArray, anchor: ComplexArray, reach: float
+) -> FloatArray:
+    """The one stretch of `anchor`, within +-reach, that best matches each of (records, paths, bins)."""
+    steps = int(np.clip(reach * typical_phase(band, anchor) / 0.2, 3, 300))
+    trials = np.linspace(-reach, reach, 2 * steps + 1)
+    unit = (spectra / np.linalg.norm(spectra, axis=2, keepdims=True)).reshape(len(spectra), -1)
+    match = np.empty((len(trials), len(spectra)))
+    for trial, row in zip(trials, match, strict=True):
+        moved = stretched(band, anchor, trial)
+        row[:] = (unit @ (moved / np.linalg.norm(moved, axis=1, keepdims=True)).conj().ravel()).real
+    best = match.argmax(axis=0).clip(1, len(trials) - 2)
+    before, top, after = (match[best + k, np.arange(len(spectra))] for k in (-1, 0, 1))
+    offset = (after - before) / (2 * np.maximum(2 * top - before - after, 1e-12))
+    return trials[best] + offset.clip(-1, 1) * reach / steps
