@@ -72,7 +72,7 @@ class Plate:
         damages: Sequence[Damage] = (),
         condition: Condition = _UNCHANGED,
     ) -> FloatArray:
-        """Volts at the sensor, with crosstalk but no noise or offset. `drive` starts at sample 0."""
+        """Volts, with crosstalk but no noise or offset. `drive` starts at sample 0."""
         return self.responses(
             [pair], drive, sample_rate_hz, samples, temperature_c, damages, condition
         )[0]

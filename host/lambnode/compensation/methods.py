@@ -1,0 +1,142 @@
+"""Ways to make a scan comparable with the healthy structure: the paper's, and its rivals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lambnode.arrays import BoolArray, FloatArray
+from lambnode.compensation.factors import Factors
+from lambnode.compensation.scans import Scan
+from lambnode.compensation.stretch import warp
+from lambnode.compensation.survey import Survey, temperatures_c
+
+_MAX_COMPONENTS = 40
+_MAX_LIBRARY = 400
+
+
+class Match(NamedTuple):
+    """Two sets of traces that would be equal on a healthy structure, and the paths to leave out."""
+
+    reference: FloatArray
+    traces: FloatArray
+    faulty: BoolArray
+
+
+class Method(Protocol):
+    def __call__(self, scan: Scan) -> Match: ...
+
+
+class Uncompensated:
+    """Case 1."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+
+    def __call__(self, scan: Scan) -> Match:
+        return Match(self._survey.baseline.traces, scan.traces, self._survey.faulty(scan))
+
+
+class ByFactors:
+    """Cases 2 to 4: Eq. 4 brings the scan to the baseline's temperature."""
+
+    def __init__(self, survey: Survey, factors: Factors) -> None:
+        factors.groups_of(survey.layout, survey.pairs)
+        self._survey = survey
+        self.factors = factors
+
+    def __call__(self, scan: Scan) -> Match:
+        survey, baseline = self._survey, self._survey.baseline
+        at_c = np.array([scan.require_temperature_c()])
+        factors = self.factors.relative(survey.groups, at_c, baseline.require_temperature_c())
+        return Match(baseline.traces, warp(scan.traces, factors[0]), survey.faulty(scan))
+
+
+class Selection:
+    """Optimal baseline selection: the library's scan with the least mean damage index."""
+
+    def __init__(self, survey: Survey, library: Sequence[Scan]) -> None:
+        self._survey = survey
+        self._library = _soundest(survey, library)
+        self._packets = np.array([self._unit_packets(scan) for scan in self._library])
+
+    def select(self, scan: Scan) -> Scan:
+        return self._library[int(np.argmax(self._packets @ self._unit_packets(scan)))]
+
+    def __call__(self, scan: Scan) -> Match:
+        chosen = self.select(scan)
+        faulty = self._survey.faulty(scan) | self._survey.faulty(chosen)
+        return Match(chosen.traces, scan.traces, faulty)
+
+    def _unit_packets(self, scan: Scan) -> FloatArray:
+        """The windows end to end, scaled so that a dot product is a sum of correlations."""
+        first, stop = self._survey.windows.T
+        samples = first[:, None] + np.arange((stop - first).max())
+        inside = (samples < stop[:, None]) & ~self._survey.faulty(scan)[:, None]
+        packets = np.take_along_axis(scan.traces, samples * inside, axis=1) * inside
+        return (packets / np.linalg.norm(packets, axis=1, keepdims=True).clip(1e-30)).ravel()
+
+
+class SelectionAndStretch(Selection):
+    """Selection, then the best amplitude and stretch for each path.
+
+    A path's own stretch also absorbs the delay that a damage causes. With `common`, all paths
+    take the median stretch, which leaves the damage in the residual.
+    """
+
+    def __init__(self, survey: Survey, library: Sequence[Scan], common: bool = False) -> None:
+        super().__init__(survey, library)
+        self._common = common
+
+    def __call__(self, scan: Scan) -> Match:
+        chosen = self.select(scan)
+        factors = self._survey.fit(chosen, scan)
+        faulty = np.isnan(factors[:, 0])
+        if self._common and not faulty.all():
+            factors[:] = np.median(factors[~faulty], axis=0)
+        return Match(chosen.traces, warp(scan.traces, np.nan_to_num(factors, nan=1)), faulty)
+
+
+class Components:
+    """Needs no thermometer: the reference is the nearest mix of the healthy scans' main changes."""
+
+    def __init__(self, survey: Survey, library: Sequence[Scan]) -> None:
+        self._survey = survey
+        sound = _soundest(survey, library)
+        self._lost = np.any([survey.faulty(scan) for scan in sound], axis=0)
+        # Every path counts alike, whatever its level; the crosstalk does not count.
+        self._weights = np.zeros_like(survey.baseline.traces)
+        levels_v = survey.baseline.levels_v[~self._lost, None]
+        self._weights[~self._lost, survey.sampler.gate :] = 1 / levels_v
+        rows = np.array([(scan.traces * self._weights).ravel() for scan in sound])
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
+        mean = rows.mean(axis=0)
+        rows -= mean
+        variances, mixes = np.linalg.eigh((rows @ rows.T).astype(float))
+        # Gavish and Donoho: a singular value under 1.4 to 2.9 times the median is noise.
+        above_noise = int((variances > 4 * np.median(variances)).sum())
+        self.count = min(above_noise, len(rows) // 2, _MAX_COMPONENTS)
+        changes = mixes[:, ::-1][:, : self.count].T.astype(rows.dtype) @ rows
+        # The mean has a weight of its own, so that a change of gain is no damage.
+        basis = np.linalg.qr(np.vstack([mean, changes]).T.astype(float))[0].T
+        self._basis = basis.reshape(-1, *self._weights.shape)
+
+    def __call__(self, scan: Scan) -> Match:
+        faulty = self._survey.faulty(scan) | self._lost
+        weighted = scan.traces * self._weights
+        weighted[faulty] = 0
+        missing = self._basis[:, faulty].reshape(len(self._basis), -1)
+        gram = np.eye(len(missing)) - missing @ missing.T
+        mix = np.linalg.lstsq(gram, np.tensordot(self._basis, weighted, 2), rcond=1e-6)[0]
+        reference = np.tensordot(mix, self._basis, 1)
+        volts = np.divide(reference, self._weights, out=scan.traces.copy(), where=self._weights > 0)
+        return Match(volts, scan.traces, faulty)
+
+
+def _soundest(survey: Survey, library: Sequence[Scan]) -> list[Scan]:
+    """Scans with no more faults than usual. A huge library is thinned evenly over temperature."""
+    faults = np.array([survey.faulty(scan).sum() for scan in library])
+    sound = [library[row] for row in np.flatnonzero(faults <= np.median(faults))]
+    order = np.argsort(temperatures_c(sound), kind="stable")
+    kept = np.linspace(0, len(sound) - 1, min(len(sound), _MAX_LIBRARY)).round().astype(int)
+    return [sound[row] for row in order[kept]]

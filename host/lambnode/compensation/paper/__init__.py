@@ -1,0 +1,1 @@
+"""The second paper's campaign and tables, repeated on simulated specimens."""

@@ -1,0 +1,139 @@
+"""What healthy records say about a structure: its paths, baseline, wave speed and windows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from lambnode.arrays import BoolArray, FloatArray, IntArray
+from lambnode.compensation import paths
+from lambnode.compensation.arrivals import GroupSpeed, fit_group_speed, packet_starts_us
+from lambnode.compensation.scans import Sampler, Scan
+from lambnode.compensation.stretch import damage_indices, fit_stretch
+from lambnode.errors import InputError
+from lambnode.layout import Layout
+from lambnode.measurement import Measurement, Pair
+
+_WINDOW_BURSTS = 1.1
+_DEAD_SHARE = 0.1
+"""Of a path's usual level over the whole record, echoes included: no damage takes so much."""
+_SILENT_SHARE = 0.02
+"""Of the median path's level."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each default is worked out from the records."""
+
+    reference_c: float | None = None
+    """The baseline is the healthy record nearest to this; by default, to the middle of them."""
+    window_us: tuple[float, float] | None = None
+    """One window for every path, in place of the first packet's."""
+    speed_m_s: float | None = None
+    """The chosen mode's group speed, where it is not the dominant mode."""
+    max_stiffeners: int = 1
+    max_length_mm: float | None = None
+
+
+class Survey:
+    """Records that are labelled as damaged are left out."""
+
+    def __init__(
+        self, layout: Layout, measurements: Iterable[Measurement], settings: Settings | None = None
+    ) -> None:
+        self.layout = layout
+        self.settings = settings = settings or Settings()
+        healthy = (each for each in measurements if not (each.label and each.label.damaged))
+        if (first := next(healthy, None)) is None:
+            raise InputError("There is no healthy record. Record the structure before any damage.")
+        self.pairs: tuple[Pair, ...] = paths.eligible_pairs(
+            layout, first.pairs, settings.max_stiffeners, settings.max_length_mm
+        )
+        self.groups = paths.groups(layout, self.pairs)
+        self.sampler = Sampler(layout, self.pairs, first)
+        self.healthy = [self.sampler.scan(each) for each in chain([first], healthy)]
+        usual_v = np.median([scan.levels_v for scan in self.healthy], axis=0)
+        self._floors_v = np.maximum(_DEAD_SHARE * usual_v, _SILENT_SHARE * np.median(usual_v))
+        self.baseline = self._choose_baseline()
+        self._lost = self._failed(self.baseline)
+        if self._lost.all():
+            raise InputError(
+                f"{self.baseline.name}: every path is silent or clipped. Check the wiring and the "
+                "gain, and record it again."
+            )
+        self.speed = self._fit_speed()
+        self.windows = self._windows()
+
+    def faulty(self, scan: Scan) -> BoolArray:
+        """The paths that are dead or clipped, in this scan or in the baseline."""
+        return self._failed(scan) | self._lost
+
+    def indices(self, reference: FloatArray, traces: FloatArray, faulty: BoolArray) -> FloatArray:
+        """Each path's damage index; NaN for a faulty one."""
+        return np.where(faulty, np.nan, damage_indices(reference, traces, self.windows))
+
+    def fit(self, reference: Scan, scan: Scan, expected: FloatArray | None = None) -> FloatArray:
+        """Each path's amplitude and stretch, shape (paths, 2); NaN for a faulty one."""
+        period = self.sampler.samples_per_period
+        factors = fit_stretch(reference.traces, scan.traces, self.windows, period, expected)
+        factors[self.faulty(scan) | self.faulty(reference)] = np.nan
+        return factors
+
+    def _failed(self, scan: Scan) -> BoolArray:
+        return scan.clipped | (scan.levels_v <= self._floors_v)
+
+    def _choose_baseline(self) -> Scan:
+        known_c = temperatures_c(self.healthy)
+        if np.isnan(known_c).all():
+            distances = np.abs(np.arange(len(known_c)) - len(known_c) / 2)
+        else:
+            middle_c = (np.nanmin(known_c) + np.nanmax(known_c)) / 2
+            wanted_c = self.settings.reference_c
+            distances = np.abs(known_c - (middle_c if wanted_c is None else wanted_c))
+        faults = [self._failed(scan).sum() for scan in self.healthy]
+        return self.healthy[np.lexsort([distances, faults])[0]]
+
+    def _fit_speed(self) -> GroupSpeed:
+        if self.settings.speed_m_s:
+            return GroupSpeed.isotropic(self.settings.speed_m_s)
+        burst_us = self.layout.burst_us
+        starts_us = packet_starts_us(self.baseline.traces, self.sampler.step_us, burst_us)
+        if not (seen := np.isfinite(starts_us) & ~self._lost).any():
+            raise InputError(
+                f"{self.baseline.name}: no wave packet peaks after the crosstalk ({burst_us:.0f} "
+                "us). Record a longer path or a shorter burst, or give the group speed."
+            )
+        return fit_group_speed(
+            starts_us[seen],
+            paths.lengths_mm(self.layout, self.pairs)[seen],
+            paths.directions_deg(self.layout, self.pairs)[seen],
+            burst_us,
+        )
+
+    def _windows(self) -> IntArray:
+        """Eq. 2. A window that would begin in the crosstalk begins after it."""
+        sampler = self.sampler
+        if self.settings.window_us:
+            windows_us = np.tile(self.settings.window_us, (len(self.pairs), 1))
+        else:
+            starts_us = self.speed.arrivals_us(
+                paths.lengths_mm(self.layout, self.pairs),
+                paths.directions_deg(self.layout, self.pairs),
+            ).clip(min=sampler.gate * sampler.step_us)
+            windows_us = np.add.outer(starts_us, [0, _WINDOW_BURSTS * self.layout.burst_us])
+        windows = np.round(windows_us / sampler.step_us).astype(np.int64).clip(0, sampler.samples)
+        if (short := np.diff(windows)[:, 0] < 2 * sampler.samples_per_period).any():
+            path = int(np.argmax(short))
+            raise InputError(
+                f"The window of {'-'.join(self.pairs[path])}, {windows_us[path, 0]:.0f} to "
+                f"{windows_us[path, 1]:.0f} us, holds under two periods of a record that ends at "
+                f"{sampler.samples * sampler.step_us:.0f} us. Record for longer, or give a window "
+                "within the record."
+            )
+        return windows
+
+
+def temperatures_c(scans: Sequence[Scan]) -> FloatArray:
+    """NaN where a scan has none."""
+    return np.array([scan.temperature_c for scan in scans], float)

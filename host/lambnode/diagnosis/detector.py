@@ -1,0 +1,110 @@
+"""The outlier test on the mean and spread of a record's damage indices (Eq. 17-18)."""
+
+import numpy as np
+
+from lambnode.arrays import BoolArray, FloatArray
+from lambnode.diagnosis.threshold import mahalanobis_threshold
+
+DRIFT_MARGIN = 5e-4
+"""Half the index that the Open Guided Waves disc, 10 mm across, gives its median path."""
+_MIN_PATHS_FOR_SPREAD = 3
+_POWERS = np.linspace(0.01, 1, 12)
+_POWER_SPREAD = 0.3
+_GROSS_DEVIATIONS = 6
+_GROSS_SHARE = 0.05
+
+
+def features(indices: FloatArray) -> FloatArray:
+    """Eq. 17 over the paths that are not NaN: (records, paths) to (records, 1 or 2)."""
+    known = np.ma.masked_invalid(indices)
+    if indices.shape[1] < _MIN_PATHS_FOR_SPREAD:
+        return known.mean(axis=1).filled(np.nan)[:, None]
+    return np.ma.column_stack([known.mean(axis=1), known.std(axis=1, ddof=1)]).filled(np.nan)
+
+
+def distances(points: FloatArray, reference: FloatArray) -> FloatArray:
+    """Eq. 18: each point's Mahalanobis distance from the reference's points."""
+    covariance = np.atleast_2d(np.cov(reference.T))
+    covariance += np.diag(1e-9 * np.diag(covariance) + 1e-24)
+    offsets = points - reference.mean(axis=0)
+    return np.sqrt((offsets * np.linalg.solve(covariance, offsets.T).T).sum(axis=1))
+
+
+class Detector:
+    """`reference` holds healthy records' held-out damage indices, shape (records, paths).
+
+    A path's index may rise `drift_margin` above its healthy median without counting.
+    """
+
+    def __init__(
+        self, reference: FloatArray, false_alarm_rate: float, drift_margin: float = DRIFT_MARGIN
+    ) -> None:
+        self._reference = reference
+        self._false_alarm_rate = false_alarm_rate
+        self._drift_margin = drift_margin
+        self._usual = np.ma.median(np.ma.masked_invalid(reference), axis=0).filled(np.nan)
+        self._regions: dict[bytes, _Region] = {}
+
+    def usable(self, indices: FloatArray) -> BoolArray:
+        return np.isfinite(indices + self._usual)
+
+    def test(self, indices: FloatArray) -> tuple[float, float]:
+        """The distance and its threshold, over the paths whose index is not NaN."""
+        usable = self.usable(indices)
+        if (key := usable.tobytes()) not in self._regions:
+            reference = features(self._reference[:, usable])
+            self._regions[key] = _Region(reference, self._false_alarm_rate)
+        region = self._regions[key]
+        forgiven = np.clip(self._usual, indices - self._drift_margin, indices)
+        points = features(np.array([indices, forgiven])[:, usable])
+        return float(region.distances(points).min()), region.threshold
+
+
+class _Region:
+    """Where healthy features lie.
+
+    An index is a sum of squares, so it is skewed, and a Gaussian threshold on it alarms many
+    times too often. The Box-Cox power that makes the features most Gaussian is taken first.
+    """
+
+    def __init__(self, points: FloatArray, false_alarm_rate: float) -> None:
+        points = _without_gross_outliers(points[np.isfinite(points).all(axis=1)].clip(1e-12))
+        count, size = points.shape
+        mahalanobis_threshold(false_alarm_rate, count, size)  # Refuses too few.
+        self._typical = np.exp(np.log(points).mean(axis=0))
+
+        def misfit(power: float) -> float:
+            covariance = np.atleast_2d(np.cov(self._powered(points, power).T))
+            return count * np.linalg.slogdet(covariance)[1] + (power / _POWER_SPREAD) ** 2
+
+        self._power = min(_POWERS, key=misfit)
+        self._points = self._powered(points, self._power)
+        # A record that is quieter than the reference in both features is no damage, so the
+        # whole rate goes to the other directions.
+        centred = self._points - self._points.mean(axis=0)
+        cosine = (
+            centred[:, 0]
+            @ centred[:, -1]
+            / (np.linalg.norm(centred[:, [0, -1]], axis=0).prod() + 1e-30)
+        )
+        rising = 3 / 4 - np.arcsin(np.clip(cosine, -1, 1)) / (2 * np.pi)
+        self.threshold = mahalanobis_threshold(min(false_alarm_rate / rising, 0.99), count, size)
+
+    def distances(self, points: FloatArray) -> FloatArray:
+        powered = self._powered(points, self._power)
+        rising = (powered > self._points.mean(axis=0)).any(axis=1)
+        return distances(powered, self._points) * rising
+
+    def _powered(self, points: FloatArray, power: float) -> FloatArray:
+        return ((points.clip(1e-12) / self._typical) ** power - 1) / power
+
+
+def _without_gross_outliers(points: FloatArray) -> FloatArray:
+    """A few spoilt records in the reference would hide every damage."""
+    logs = np.log(points[:, 0])
+    if logs.size == 0:
+        return points
+    excess = logs - np.median(logs)
+    # Ten times the median too, or the tail of a tight reference would be cut.
+    gross = max(_GROSS_DEVIATIONS * 1.48 * np.median(np.abs(excess)), np.log(10))
+    return points[excess <= max(gross, np.quantile(excess, 1 - _GROSS_SHARE, method="higher"))]

@@ -1,0 +1,74 @@
+"""Images of what has changed since a baseline."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from lambnode.compensation.arrivals import envelopes
+from lambnode.compensation.factors import Factors
+from lambnode.compensation.methods import ByFactors, Match, Method, SelectionAndStretch
+from lambnode.compensation.survey import Survey
+from lambnode.diagnosis.imaging import Image, Imager
+from lambnode.errors import InputError
+from lambnode.layout import Layout
+from lambnode.measurement import Measurement
+
+MIN_PATHS = 3
+
+
+class Locator:
+    """With factors, it compensates to the survey's one baseline. Without, it selects the nearest
+    healthy scan and stretches all paths alike, which needs no thermometer."""
+
+    def __init__(
+        self, survey: Survey, factors: Factors | None = None, tapered: bool = False
+    ) -> None:
+        self.survey = survey
+        self._factors = factors
+        self._tapered = tapered
+
+    @cached_property
+    def match(self) -> Method:
+        if self._factors:
+            return ByFactors(self.survey, self._factors)
+        return SelectionAndStretch(self.survey, self.survey.healthy, common=True)
+
+    @property
+    def can_place(self) -> bool:
+        """Paths along one line cannot tell its sides apart."""
+        layout, pairs = self.survey.layout, self.survey.pairs
+        places_mm = layout.ends_mm(pairs).reshape(-1, 2)
+        spread = np.linalg.matrix_rank(places_mm - places_mm[0], tol=1.0) == 2
+        paths = len({frozenset(pair) for pair in pairs})
+        return bool(layout.plate_mm and paths >= MIN_PATHS and spread)
+
+    def image(self, measurement: Measurement) -> Image:
+        return self.image_of(self.match(self.survey.sampler.scan(measurement)))
+
+    def image_of(self, match: Match) -> Image:
+        sampler = self.survey.sampler
+        residuals = match.reference - match.traces
+        # The crosstalk does not stretch with temperature, so its residual is no scatterer's.
+        residuals[:, : sampler.gate] = 0
+        indices = self.survey.indices(*match)
+        return self._imager.image(envelopes(residuals), sampler.step_us, indices, self._tapered)
+
+    @cached_property
+    def _imager(self) -> Imager:
+        if not self.can_place:
+            raise InputError(
+                f"An image needs a [plate] in the layout and {MIN_PATHS} or more paths that are "
+                "not in one line. Add them, or detect without a position."
+            )
+        return Imager(self.survey.layout, self.survey.pairs, self.survey.speed)
+
+
+def image_damage(
+    layout: Layout,
+    baselines: Iterable[Measurement],
+    later: Measurement,
+    factors: Factors | None = None,
+) -> Image:
+    """One baseline is enough. An image has no threshold: a healthy plate's has a peak too."""
+    return Locator(Survey(layout, baselines), factors).image(later)

@@ -1,0 +1,24 @@
+"""The Mahalanobis distance that a new healthy record passes only rarely."""
+
+import math
+
+from scipy.special import betaincinv
+
+from lambnode.errors import InputError
+
+
+def mahalanobis_threshold(false_alarm_rate: float, references: int, features: int = 2) -> float:
+    """For a mean and a covariance (ddof=1) estimated from `references` Gaussian records.
+
+    This is Hotelling's prediction region. It is exact for any number of references, and tends
+    to the root of the chi-squared quantile as they grow.
+    """
+    if not 0 < false_alarm_rate < 1:
+        raise InputError(f"A false-alarm rate of {false_alarm_rate:g} is not between 0 and 1.")
+    if references <= features:
+        raise InputError(
+            f"{references} healthy records cannot set a threshold on {features} features. "
+            f"Record at least {features + 1}, and better 30."
+        )
+    share = betaincinv((references - features) / 2, features / 2, false_alarm_rate)
+    return math.sqrt((references**2 - 1) / references * (1 - share) / share)
