@@ -1,0 +1,244 @@
+"""From a healthy plate's spectra to a locator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from lambfw.locator import LEAST_PATHS
+from lambfw.locator_image import MAX_PATHS, MAX_SIDE_DMM, SLOPES
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.band import Band
+from lambnode.layout import Layout
+from lambnode.location import imaging
+from lambnode.location.fitted import RADIUS_COVERAGE, ExpectedError, FittedLocator
+from lambnode.location.node import NodeLocator, node_features
+from lambnode.location.path_search import centred, choose_network, stand_ins
+from lambnode.location.scatterers import disturbed, scattered_spectra
+from lambnode.location.wave_fit import fit_waves
+from lambnode.location.wave_model import WaveModel
+from lambnode.location.waves import LENGTH
+from lambnode.measurement import Pair, Point
+
+Labelled = tuple[ComplexArray, float, Point]
+"""A damaged record's residual spectra, its temperature and its damage's position."""
+
+_TRAINING_SCATTERERS = 2400
+_TRIAL_SCATTERERS = 600
+_LABELLED_SHARE = 0.2
+# Pico cycles: what the whole-plate image may take for each path, and what one of its points costs.
+_CYCLES_A_PATH = 130_000
+_CYCLES_A_LEG, _CYCLES_A_SAMPLE = 260, 90
+_MOST_GRID_POINTS = 1600
+
+
+@dataclass(frozen=True)
+class _Examples:
+    envelopes_v: FloatArray
+    temperatures_c: FloatArray
+    positions_mm: FloatArray
+
+
+@dataclass(frozen=True)
+class _Plate:
+    """Everything that it takes to make examples."""
+
+    waves: WaveModel
+    healthy_spectra: ComplexArray
+    noise: FloatArray
+    reference_c: float
+    stretch_per_k: float
+    range_c: tuple[float, float]
+
+    def stretch(self, temperatures_c: FloatArray) -> FloatArray:
+        return 1 + self.stretch_per_k * (temperatures_c - self.reference_c)
+
+    def envelopes(self, spectra: ComplexArray, rng: np.random.Generator) -> FloatArray:
+        noisy = disturbed(spectra, self.healthy_spectra, self.noise, rng)
+        return np.abs(self.waves.recorder.signals(noisy))
+
+    def synthetic(self, count: int, rng: np.random.Generator) -> _Examples:
+        waves = self.waves
+        points_mm = rng.uniform(0.02, 0.98, (count, 2)) * waves.geometry.plate_mm
+        temperatures_c = rng.uniform(self.range_c[0] - 2, self.range_c[1] + 2, count)
+        diameters_mm = waves.modes[0].wavelength_mm * 2 ** rng.uniform(-1.8, 0.8, count)
+        stretch = self.stretch(temperatures_c)
+        envelopes_v = [
+            self.envelopes(
+                scattered_spectra(waves, points_mm[rows], diameters_mm[rows], stretch[rows], rng),
+                rng,
+            )
+            for rows in np.array_split(np.arange(count), count // 100)
+        ]
+        return _Examples(np.concatenate(envelopes_v), temperatures_c, points_mm)
+
+    def training(self, labelled: Sequence[Labelled], rng: np.random.Generator) -> _Examples:
+        """Synthetic examples, some of which give way to noisy copies of the labelled records."""
+        examples = self.synthetic(_TRAINING_SCATTERERS, rng)
+        copies = min(40 * len(labelled), int(_LABELLED_SHARE * _TRAINING_SCATTERERS))
+        for row, index in enumerate(np.resize(rng.permutation(len(labelled)), copies)):
+            spectra, examples.temperatures_c[row], examples.positions_mm[row] = labelled[index]
+            examples.envelopes_v[row] = self.envelopes(spectra[None], rng)[0]
+        return examples
+
+
+def _obstacle(layout: Layout, pairs: Sequence[Pair], healthy_spectra: ComplexArray) -> str:
+    if layout.plate_mm is None:
+        return "the layout has no [plate]"
+    if len({frozenset(pair) for pair in pairs}) < LEAST_PATHS:
+        return f"a position takes at least {LEAST_PATHS} paths"
+    if len(pairs) > MAX_PATHS or len({name for pair in pairs for name in pair}) > 256:
+        return f"a position takes at most {MAX_PATHS} paths and 256 transducers"
+    if not 10 <= min(layout.plate_mm) <= max(layout.plate_mm) <= MAX_SIDE_DMM / 10:
+        return f"a position takes a plate with sides of 10 to {MAX_SIDE_DMM // 10} mm"
+    if not np.median(np.abs(healthy_spectra).max(axis=1)) > 0:
+        return "most paths carry no signal"
+    return ""
+
+
+def _imaging(plate: _Plate, examples: _Examples, noise_v: FloatArray) -> tuple[dict, dict]:
+    """The settings and tables of lambfw.locator_image."""
+    waves = plate.waves
+    geometry, mode, band = waves.geometry, waves.modes[0], waves.recorder.band
+    burst_us, paths = waves.recorder.burst_us, len(geometry.ends)
+    cycles = _CYCLES_A_LEG * len(geometry.names) + _CYCLES_A_SAMPLE * paths
+    needed = np.prod(geometry.plate_mm) * (10 * mode.slowness[0] / burst_us) ** 2
+    afforded = min(_CYCLES_A_PATH * max(paths, 6) / cycles, _MOST_GRID_POINTS)
+    x_mm, y_mm = geometry.grid_mm(int(min(max(needed, 100), afforded)))
+    # On a coarse grid, a rise must be wide enough not to fall between the points.
+    rise_us = max(0.4 * burst_us, 1.2 * (x_mm[1] - x_mm[0]) * mode.slowness[0])
+    lag = max(1, round(rise_us / band.step_us))
+    fade = round(256 * np.exp(-0.6 * band.step_us / rise_us))
+
+    # How long after the ray's arrival the rise peaks, found where the examples truly are.
+    curves = imaging.rises(examples.envelopes_v[:200], noise_v, lag, fade / 256)
+    stretch = plate.stretch(examples.temperatures_c[:200])[:, None]
+    places = stretch * waves.travel_us(examples.positions_mm[:200]) / band.step_us
+    after_us = np.linspace(0, 0.4 * burst_us + rise_us, 100)
+    leads = (mode.delay_us + after_us - band.start_us) / band.step_us
+    heights = imaging.sample(curves.reshape(places.size, -1), places.ravel() + leads[:, None])
+    lead = leads[heights.sum(axis=1).argmax()]
+
+    slopes = np.arange(-SLOPES, SLOPES + 2) / SLOPES
+    along_x = np.column_stack([np.ones_like(slopes), slopes])
+    pace = mode.travel_us(np.stack([along_x, along_x[:, ::-1]])) * 25.6 / band.step_us
+    pace_shift = int(np.clip(np.log2((2**14 - 1) / pace.max()), 0, 30))
+    plate_dmm = [round(10 * side) for side in geometry.plate_mm]
+    settings = {
+        "plate_dmm": plate_dmm,
+        "points": len(waves.recorder.times_us),
+        "lag": lag,
+        "fade": fade,
+        "lead": round(256 * lead),
+        "pace_shift": pace_shift,
+        "reference_mc": round(1e3 * plate.reference_c),
+        "stretch": round(plate.stretch_per_k / 100 * 2**28),
+        "columns": len(x_mm),
+        "rows": len(y_mm),
+        "summits": 4 if paths > 12 else 2,
+    }
+    tables = {
+        "locator_pace": np.rint(pace * 2**pace_shift).clip(0, 2**14 - 1).astype(np.uint16),
+        "locator_places": np.rint(10 * waves.transducers_mm).clip(0, plate_dmm).astype(np.int32),
+        "locator_legs": geometry.ends.astype(np.uint16),
+    }
+    return settings, tables
+
+
+def _radius(doubts_mm: FloatArray, errors_mm: FloatArray, least_mm: float) -> list[int]:
+    """A base and weights of the node's doubts, by quantile regression on the errors."""
+    design = np.column_stack([np.ones(len(errors_mm)), doubts_mm])
+    scales = (errors_mm.mean() + 1) / (design.mean(axis=0) + 1e-9)
+
+    def pinball(weights: FloatArray) -> float:
+        over = errors_mm - design @ (weights * scales)
+        return float(np.maximum(RADIUS_COVERAGE * over, (RADIUS_COVERAGE - 1) * over).mean())
+
+    start = np.full(len(scales), 0.5)
+    weights = minimize(pinball, start, method="Powell", bounds=[(0, 10)] * len(start)).x * scales
+    weights[0] += least_mm
+    return [round(10 * weights[0]), *np.rint(256 * weights[1:]).clip(0, 4096).astype(int).tolist()]
+
+
+def _trial(
+    plate: _Plate, node: NodeLocator, rng: np.random.Generator
+) -> tuple[ExpectedError, list[int]]:
+    """The expected error and the radius' weights, from the firmware on fresh scatterers."""
+    examples = plate.synthetic(_TRIAL_SCATTERERS, rng)
+    placings = map(node.place, examples.envelopes_v, examples.temperatures_c)
+    rows = [(p.position_mm, p.network_mm, p.doubts_mm) for p in placings if p]
+    positions_mm, network_mm, doubts_mm = (np.array(part) for part in zip(*rows, strict=True))
+    errors_mm = np.linalg.norm(positions_mm - examples.positions_mm, axis=1)
+
+    geometry = plate.waves.geometry
+    x_mm, y_mm = geometry.grid_mm(400)
+    gaps_mm = imaging.mesh(x_mm, y_mm)[:, :, None] - examples.positions_mm
+    nearness = np.exp(-(gaps_mm**2).sum(axis=-1) / (np.prod(geometry.plate_mm) / 100)) + 1e-30
+    network_mean_mm = np.linalg.norm(network_mm - examples.positions_mm, axis=1).mean()
+    local_mm = nearness @ errors_mm / nearness.sum(axis=-1)
+    expected = ExpectedError(x_mm, y_mm, local_mm, float(errors_mm.mean()), float(network_mean_mm))
+    # The trial cannot see how the plate differs from its model. That costs part of a wavelength.
+    misfit_mm = plate.waves.modes[0].wavelength_mm * (0.15 + 1 - plate.waves.explained)
+    return expected, _radius(doubts_mm, errors_mm, misfit_mm)
+
+
+def fit_locator(
+    layout: Layout,
+    pairs: Sequence[Pair],
+    band: Band,
+    healthy_spectra: ComplexArray,
+    *,
+    reference_c: float,
+    delay_per_kelvin: float,
+    noise: FloatArray,
+    range_c: tuple[float, float],
+    labelled: Sequence[Labelled] = (),
+    seed: int = 0,
+) -> tuple[FittedLocator | None, str]:
+    """The locator and "", or None and the reason why this layout can give no position.
+
+    `healthy_spectra` (paths, bins) are at `reference_c`. `noise` is each path's root mean square
+    healthy residual in a bin. `delay_per_kelvin` is the carrier's, as a share of the travel time.
+    """
+    if reason := _obstacle(layout, pairs, healthy_spectra):
+        return None, reason
+    assert layout.plate_mm is not None
+    waves = fit_waves(layout, pairs, band, healthy_spectra)
+    # The carrier's delay, over the group's time, exceeds the wavenumber's change by this ratio.
+    wavenumber, slope = waves.modes[0].table[LENGTH, :2].imag
+    stretch_per_k = float(np.clip(delay_per_kelvin * slope / wavenumber, -5e-3, 5e-3))
+    plate = _Plate(waves, healthy_spectra, np.asarray(noise), reference_c, stretch_per_k, range_c)
+    rng = np.random.default_rng(seed)
+    examples = plate.training(labelled, rng)
+
+    noise_v = plate.noise * np.sqrt(
+        len(band.bins) * band.period_us / (band.stop_us - band.start_us)
+    )
+    noise_exponent = int(np.frexp(noise_v.max())[1]) - 15
+    noise_table = np.rint(np.ldexp(noise_v, -noise_exponent)).astype(np.uint16)
+    features = node_features(examples.envelopes_v, noise_table, noise_exponent)
+    centres = np.rint(features.mean(axis=0)).astype(np.int64)
+    carrier_hz = band.plan.carrier_hz
+    choice = choose_network(
+        features, centres, examples.temperatures_c, examples.positions_mm,
+        layout.plate_mm, carrier_hz, seed,
+    )  # fmt: skip
+    chosen_centres = centres[:, choice.features]
+    values = centred(features[:500].astype(float), choice.features, chosen_centres.astype(float))
+
+    settings: dict[str, Any]
+    tables: dict[str, NDArray[Any]]
+    settings, tables = _imaging(plate, examples, noise_v)
+    settings |= {"features": list(choice.features), "noise_exponent": noise_exponent, "radius": [0]}
+    tables |= {
+        "locator_noise": noise_table,
+        "locator_centres": chosen_centres.astype(np.int32),
+        "locator_stand_ins": stand_ins(values, choice.paths).astype(np.uint16),
+        "locator_network": choice.network.table(),
+    }
+    tables = {name: table.ravel() for name, table in tables.items()}
+    expected, settings["radius"] = _trial(plate, NodeLocator(settings, tables, carrier_hz), rng)
+    return FittedLocator(waves, choice.network, settings, tables, expected), ""

@@ -1,0 +1,78 @@
+"""Runs the firmware's locator on envelopes that the host has made."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lambfw.locator import Describer, Locator
+from lambfw.locator_envelope import FEATURES
+from lambfw.verdict import Verdict
+from lambnode.arrays import BoolArray, FloatArray, IntArray
+
+
+def _block_float(envelopes_v: FloatArray) -> Iterator[tuple[NDArray[np.int32], int]]:
+    """Each path's squared magnitudes and exponent, as an Extractor leaves them."""
+    exponents = np.frexp(envelopes_v.max(axis=-1))[1] - 15
+    power = np.rint(np.ldexp(envelopes_v, -exponents[:, None]) ** 2).astype(np.int32)
+    return zip(power, exponents.tolist(), strict=True)
+
+
+def node_features(
+    envelopes_v: FloatArray, noise: NDArray[np.uint16], noise_exponent: int
+) -> IntArray:
+    """(records, paths, points) to (records, paths, FEATURES)."""
+    describer = Describer(envelopes_v.shape[-1], array("H", noise.tolist()), noise_exponent)
+    found = array("i")
+    for record in envelopes_v:
+        for path, (power, exponent) in enumerate(_block_float(record)):
+            describer.describe(path, power, exponent)  # type: ignore[arg-type]
+            found += describer.found
+    return np.array(found, np.int64).reshape(*envelopes_v.shape[:2], -1)[..., :FEATURES]
+
+
+@dataclass(frozen=True)
+class Placing:
+    position_mm: FloatArray
+    network_mm: FloatArray
+    radius_mm: float
+    doubts_mm: FloatArray
+
+
+class NodeLocator:
+    """lambfw.locator.Locator, from settings and tables that are not in a model file yet."""
+
+    def __init__(
+        self, settings: Mapping[str, Any], tables: Mapping[str, NDArray[Any]], carrier_hz: int
+    ) -> None:
+        model = SimpleNamespace(
+            settings={"locator": settings},
+            paths=range(len(tables["locator_noise"])),
+            carrier_hz=carrier_hz,
+            table=lambda name: array(tables[name].dtype.char, tables[name].tobytes()),
+        )
+        self.locator = Locator(model)
+
+    def place(
+        self, envelopes_v: FloatArray, temperature_c: float, usable: BoolArray | None = None
+    ) -> Placing | None:
+        """From envelopes of shape (paths, points); None where too few paths are usable."""
+        self.locator.begin(round(1e3 * temperature_c))
+        for path, (power, exponent) in enumerate(_block_float(envelopes_v)):
+            if usable is None or usable[path]:
+                self.locator.add(path, SimpleNamespace(power=power, exponent=exponent))
+        verdict = Verdict(None)
+        self.locator.finish(verdict, lambda: None)
+        radius_dmm = verdict.figures[0][1]
+        if radius_dmm is None:
+            return None
+        return Placing(
+            np.array(verdict.position_dmm) / 10,
+            np.array(verdict.network_dmm) / 10,
+            radius_dmm / 10,
+            np.array(self.locator.doubts) / 10,
+        )

@@ -1,0 +1,95 @@
+"""Chooses the network's paths and its two features a path, and trains it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lambfw.locator import FEATURE_BIAS, KELVIN_MC
+from lambfw.locator_envelope import CENTROID, LEVEL, ONSET, TMAX
+from lambnode.arrays import FloatArray, IntArray
+from lambnode.training.network import FloatNetwork, plate_outputs, train_network
+
+NETWORK_PATHS = 6
+FEATURE_NAMES = {ONSET: "onset", CENTROID: "centroid", TMAX: "tmax", LEVEL: "level"}
+
+_FEATURE_PAIRS = ((ONSET, LEVEL), (ONSET, CENTROID), (CENTROID, LEVEL), (TMAX, LEVEL))
+_STAND_INS = 24
+
+
+@dataclass(frozen=True)
+class Choice:
+    features: tuple[int, int]
+    paths: list[int]
+    network: FloatNetwork
+
+
+def centred(features: FloatArray, kinds: tuple[int, int], centres: FloatArray) -> FloatArray:
+    """The two kinds of features (..., paths, FEATURES), less `centres` (paths, 2), as on the node."""
+    values = features[..., list(kinds)] - centres
+    return values - values.mean(axis=-2, keepdims=True) * (np.array(kinds) == LEVEL)
+
+
+def network_inputs(values: FloatArray, temperatures_c: FloatArray, carrier_hz: int) -> FloatArray:
+    """From the chosen paths' centred features, shape (records, paths, 2)."""
+    count = len(values)
+    first = [1e3 * temperatures_c + KELVIN_MC, np.full(count, carrier_hz)]
+    return np.column_stack([*first, values.reshape(count, -1) + FEATURE_BIAS])
+
+
+def _path_sets(
+    values: FloatArray, targets: FloatArray, rng: np.random.Generator, count: int
+) -> list[list[int]]:
+    """The best sets by a cheap proxy for the network: regression on features and their squares."""
+    records, paths, _ = values.shape
+    size = min(NETWORK_PATHS, paths)
+    scaled = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
+    design = np.concatenate([scaled, scaled**2 - 1], axis=-1).reshape(records, -1)
+    gram = design.T @ design / records + 1e-3 * np.eye(4 * paths)
+    moments = design.T @ (targets - targets.mean(axis=0)) / records
+    explained = {}
+    for _ in range(8):
+        chosen = rng.choice(paths, size, replace=False).tolist()
+        # Each path in turn gives way to the best of the others.
+        for _ in range(3 * size):
+            sets = np.array([[*chosen[1:], p] for p in range(paths) if p not in chosen[1:]])
+            rows = (4 * sets[..., None] + np.arange(4)).reshape(len(sets), -1)
+            weights = np.linalg.solve(gram[rows[:, :, None], rows[:, None]], moments[rows])
+            gains = (weights * moments[rows]).sum(axis=(1, 2))
+            chosen = sets[gains.argmax()].tolist()
+        explained[tuple(sorted(chosen))] = gains.max()
+    return [list(paths) for paths in sorted(explained, key=lambda s: -explained[s])[:count]]
+
+
+def choose_network(
+    features: IntArray,
+    centres: IntArray,
+    temperatures_c: FloatArray,
+    positions_mm: FloatArray,
+    plate_mm: tuple[float, float],
+    carrier_hz: int,
+    seed: int,
+) -> Choice:
+    """`features` (records, paths, FEATURES) are the firmware's; `centres` is one such record."""
+    rng = np.random.default_rng(seed)
+    targets = plate_outputs(positions_mm, plate_mm)
+    train = partial(train_network, seed=seed, decay=1e-7)
+    trials = []
+    for kinds in _FEATURE_PAIRS:
+        values = centred(features.astype(float), kinds, centres[:, kinds].astype(float))
+        for paths in _path_sets(values, positions_mm, rng, 2):
+            inputs = network_inputs(values[:, paths], temperatures_c, carrier_hz)
+            network = train(inputs[::2], targets[::2], starts=1, steps=25)
+            misses = np.linalg.norm((network.predict(inputs) - targets) * plate_mm, axis=1)
+            trials.append((misses[1::2].mean(), kinds, paths, inputs, misses))
+    _, kinds, paths, inputs, misses = min(trials, key=lambda trial: trial[0])
+    # Scatterers lost in the noise would otherwise rule a least-squares fit.
+    kept = misses <= np.quantile(misses, 0.98)
+    return Choice(kinds, paths, train(inputs[kept], targets[kept], starts=3, steps=80))
+
+
+def stand_ins(values: FloatArray, paths: list[int]) -> IntArray:
+    """For each of the network's paths: itself, then those whose centred features are nearest."""
+    scaled = values / (values.std(axis=(0, 1)) + 1e-9)
+    gaps = [np.abs(scaled - scaled[:, [path]]).mean(axis=(0, 2)) for path in paths]
+    return np.argsort(gaps, axis=1, kind="stable")[:, :_STAND_INS]

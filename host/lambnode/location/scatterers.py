@@ -1,0 +1,85 @@
+"""Synthetic damage: residual spectra of scatterers whose strength and pattern vary."""
+
+import numpy as np
+
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.location.wave_model import ORDERS, WaveModel
+
+# The share of a large scatterer's width that it scatters. With it, a 10 mm one leaves the 0.003
+# of residual energy that the disc on the Open Guided Waves plate leaves on the median path.
+_EFFICIENCY = 0.8
+_STRENGTH_SPREAD = 0.3
+_BLOCK_CELLS = 40_000
+
+
+def _normal(rng: np.random.Generator, *shape: int) -> ComplexArray:
+    """Complex, with a mean square of 1."""
+    return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
+
+
+def _patterns(rng: np.random.Generator, count: int) -> ComplexArray:
+    """Symmetric matrices between WaveModel.fields' patterns, with a mean square of 1 over angles.
+
+    They run from a point through a forward lobe, as of a delamination, to an irregular shape.
+    """
+    orders = np.arange(2 * ORDERS) // 2
+    falling = np.exp(-((orders / rng.uniform(0.3, 2.4, (count, 1))) ** 2))
+    # Both legs point away from the scatterer, so forward is half a turn.
+    lobe = falling * np.where(orders == 0, 1, 2 * (-1.0) ** orders)
+    lobe = lobe * (1 + rng.uniform(0, 0.6, (count, 1)) * _normal(rng, count, ORDERS)[:, orders])
+    rough = _normal(rng, count, 2 * ORDERS, 2 * ORDERS) * falling[:, None] * falling[..., None]
+    rough = (rough + rough.transpose(0, 2, 1)) * rng.uniform(0, 0.3, (count, 1, 1))
+    matrices = lobe[..., None] * np.eye(2 * ORDERS) + rough
+    mean_squares = np.r_[1, 0, [0.5] * (2 * ORDERS - 2)]
+    power = np.einsum("nij,i,j->n", np.abs(matrices) ** 2, mean_squares, mean_squares)
+    phases = np.exp(2j * np.pi * rng.random(count))
+    return matrices * (phases / np.sqrt(power))[:, None, None]
+
+
+def _amplitudes(diameters_mm: FloatArray, wavelength_mm: float) -> FloatArray:
+    """In sqrt(mm). The scattering width grows as the fourth power of a small diameter."""
+    cube = (np.pi * diameters_mm / wavelength_mm) ** 3
+    return np.sqrt(_EFFICIENCY * diameters_mm * cube / (1 + cube) / (2 * np.pi))
+
+
+def scattered_spectra(
+    waves: WaveModel,
+    points_mm: FloatArray,
+    diameters_mm: FloatArray,
+    stretch: FloatArray,
+    rng: np.random.Generator,
+) -> ComplexArray:
+    """What each scatterer adds to the band spectra, shape (points, paths, bins)."""
+    recorder, (first, second) = waves.recorder, waves.geometry.ends.T
+    count, frequencies = len(points_mm), len(recorder.frequencies_mhz)
+    spectra = np.empty((count, len(first), len(recorder.band.bins)), np.complex64)
+    step = max(1, _BLOCK_CELLS // (frequencies * len(waves.transducers_mm)))
+    for block in (slice(start, start + step) for start in range(0, count, step)):
+        total, size = np.complex64(0), len(points_mm[block])
+        all_fields = waves.fields(points_mm[block], stretch[block], rng)
+        for mode, fields in zip(waves.modes, all_fields, strict=True):
+            strength = _amplitudes(diameters_mm[block], mode.wavelength_mm)
+            strength *= rng.lognormal(0, _STRENGTH_SPREAD, size)
+            matrices = (_patterns(rng, size) * strength[:, None, None]).astype(np.complex64)
+            sent = matrices[:, None] @ fields
+            by_pair = sent.transpose(0, 3, 1, 2) @ fields.transpose(0, 3, 2, 1)
+            total = total + by_pair[:, :, first, second].transpose(0, 2, 1)
+        # A scatterer has a colour, and a short delay, of its own.
+        colour = rng.uniform(-0.5, 1.5, (size, 1, 1)) - 1j * rng.normal(0, 0.7, (size, 1, 1))
+        coloured = total * np.exp(colour * recorder.powers[1]).astype(np.complex64)
+        flat = coloured.reshape(-1, frequencies) @ recorder.to_spectra
+        spectra[block] = flat.reshape(size, len(first), -1)
+    return spectra
+
+
+def disturbed(
+    spectra: ComplexArray,
+    healthy_spectra: ComplexArray,
+    noise: FloatArray,
+    rng: np.random.Generator,
+) -> ComplexArray:
+    """Add noise, and up to a percent or so of the healthy signal that a baseline leaves behind."""
+    count, paths, bins = spectra.shape
+    leak = 0.012 * rng.random((count, 1, 1)) ** 3 * _normal(rng, count, paths, 1)
+    hiss = _normal(rng, count, paths, bins) * noise[:, None].astype(np.float32)
+    return spectra + hiss + leak.astype(np.complex64) * healthy_spectra.astype(np.complex64)

@@ -1,0 +1,180 @@
+"""Starting points for the wave model's fit, found with no knowledge of the material.
+
+Phase errors of a radian trap a local fit, and a plate is tens of wavelengths across. So the
+envelopes give the group speed first, and a wide search then finds wavenumbers that line up the
+phases of all the early rays.
+"""
+
+from itertools import product
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.stats import qmc
+
+from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.location.waves import (
+    ECHO,
+    LENGTH,
+    POWERS,
+    SOURCE,
+    TERMS,
+    Geometry,
+    Mode,
+    Recorder,
+    phasors,
+    ray_terms,
+)
+
+# From A0 in foil to S0 in stiff fibres, in us/mm.
+_SLOWNESSES = np.geomspace(0.1, 4.0, 110)
+_ECHO_GUESS = 0.6
+# Phase speed over group speed runs from 0.5, for pure bending, to a little over 1.
+_GROUP_OVER_PHASE = (0.8, 2.2)
+_COHERENT_RAYS = 8
+# The search leaves the harmonics above 4 theta to the fit.
+_SEARCHED = 4
+_SHAPE = slice(1, 1 + _SEARCHED)
+
+
+def group_speeds(
+    geometry: Geometry,
+    recorder: Recorder,
+    signals: ComplexArray,
+    count: int,
+    known: Mode | None = None,
+) -> list[FloatArray]:
+    """The best few (slowness, each harmonic's share of it, delay_us), by the envelopes alone.
+
+    Speeds near that of a `known` mode are left out.
+    """
+    slownesses = _SLOWNESSES
+    if known is not None:
+        slownesses = slownesses[np.abs(np.log(slownesses / known.slowness[0])) > 0.6]
+    rays, burst_us = geometry.rays, recorder.burst_us
+    measured = np.sqrt(np.abs(signals))
+    measured = measured - measured.mean(axis=1, keepdims=True)
+    measured /= np.linalg.norm(measured) + 1e-30
+    near = np.s_[:, :12]
+    length_mm, series = rays.length_mm[near], rays.harmonics[near][..., :_SEARCHED]
+    strength = (_ECHO_GUESS ** (2 * rays.echoes[near]) / length_mm).astype(np.float32)
+    strength /= strength[:, :1]
+    times_us = recorder.times_us.astype(np.float32)
+
+    def mismatch(guess: FloatArray) -> float:
+        travel_us = np.exp(guess[0]) * length_mm * (1 + series @ guess[1:-1])
+        centre_us = (travel_us + (0.5 + guess[-1]) * burst_us).astype(np.float32)
+        lag = (times_us - centre_us[..., None]) / np.float32(0.24 * burst_us)
+        power = strength[:, None] @ np.exp(-np.minimum(lag * lag, 30))
+        model = (power[:, 0] + 1e-3) ** 0.25
+        model -= model.mean(axis=1, keepdims=True)
+        likeness = (model * measured).sum() / (np.linalg.norm(model) + 1e-9)
+        return float(0.1 * (guess[1:] ** 2).sum() - likeness)
+
+    shapes = [(0, 0), (0.15, 0), (-0.15, 0), (0, 0.15), (0, -0.15)]
+    scan = [
+        [np.array([np.log(slowness), cos2, sin2, 0, 0, 0.1]) for cos2, sin2 in shapes]
+        for slowness in slownesses
+    ]
+    scores = np.array([[mismatch(guess) for guess in row] for row in scan])
+    best = np.pad(scores.min(axis=1), 1, constant_values=np.inf)
+    dips = np.flatnonzero((best[1:-1] <= best[:-2]) & (best[1:-1] < best[2:]))
+    bounds = [*[(-0.3, 0.3)] * 2, *[(-0.15, 0.15)] * 2, (-0.2, 1.0)]
+    found = [
+        minimize(
+            mismatch,
+            scan[dip][scores[dip].argmin()],
+            method="L-BFGS-B",
+            bounds=[np.log(slownesses[dip]) + np.array([-0.2, 0.2]), *bounds],
+            options={"eps": 1e-3, "maxiter": 20},
+        )
+        for dip in dips[np.argsort(best[dips + 1])][: count + 1]
+    ]
+    found.sort(key=lambda result: result.fun)
+    return [np.r_[np.exp(r.x[0]), r.x[1:-1], r.x[-1] * burst_us] for r in found[:count]]
+
+
+def start_mode(
+    geometry: Geometry, recorder: Recorder, group: FloatArray, phase: FloatArray
+) -> Mode:
+    """A mode from group_speeds' result and (wavenumber, harmonics, phase of an echo)."""
+    radians_per_us = 2 * np.pi * recorder.carrier_mhz
+    slope = radians_per_us * group[0]
+    # Taylor terms of a wavenumber that follows a power of the frequency.
+    power = slope / phase[0]
+    series = np.cumprod([1, power, (power - 1) / 2, (power - 2) / 3])
+    table = np.zeros((TERMS, POWERS), complex)
+    table[LENGTH] = -1j * phase[0] * series
+    table[_SHAPE, :2] = -1j * np.outer(phase[1:-1], series[:2])
+    table[ECHO, 0] = np.log(_ECHO_GUESS) + 1j * phase[-1]
+    table[SOURCE, 1] = -1j * radians_per_us * group[-1]
+    shifts_mm = np.zeros_like(geometry.transducers_mm)
+    return Mode(table, np.zeros(len(shifts_mm), complex), shifts_mm, recorder.carrier_mhz)
+
+
+def phase_speeds(
+    geometry: Geometry, recorder: Recorder, signals: ComplexArray, group: FloatArray, count: int
+) -> list[FloatArray]:
+    """The best few (wavenumber, harmonics, phase of an echo) for this group speed."""
+    terms = ray_terms(geometry.rays)[:, :_COHERENT_RAYS]
+    slope = 2 * np.pi * recorder.carrier_mhz * group[0]
+    typical = slope * np.mean(_GROUP_OVER_PHASE)
+    mode = start_mode(geometry, recorder, group, np.r_[typical, typical * group[1:-1], 0])
+    # Each ray's packet without its carrier phase, matched against its path's signal.
+    mode.table[:, 0] = mode.table[:, 0].real
+    packets = mode.ray_spectra(recorder, terms) @ recorder.to_signals
+    packets /= np.linalg.norm(packets, axis=(1, 2), keepdims=True) + 1e-30
+    matches = (packets.conj() @ signals[..., None]).ravel()
+    strongest = np.argsort(-np.abs(matches))[:400]
+    matches = matches[strongest] / (np.abs(matches).sum() + 1e-30)
+    levers = terms.reshape(-1, TERMS)[strongest]
+    levers = np.column_stack([levers[:, LENGTH], levers[:, _SHAPE], -levers[:, ECHO]])
+
+    spread_mm = np.sqrt(np.average(levers[:, LENGTH] ** 2, weights=np.abs(matches) + 1e-30))
+    low, high = slope * np.array(_GROUP_OVER_PHASE)
+    wavenumbers = np.linspace(low, high, int(np.clip((high - low) * spread_mm / 1.5, 12, 200)))
+    echo_phases = np.arange(5) * (2 * np.pi / 5)
+    # Most trials stay near the envelopes' anisotropy or near none; some stray far from both.
+    trials = 2 * qmc.Sobol(_SEARCHED, seed=0).random(512) - 1
+    shapes = np.concatenate(
+        [
+            group[1:-1] + trials * [0.04, 0.04, 0.03, 0.03],
+            (group[1:-1] + trials * [0.08, 0, 0.05, 0]) * [1, 0, 1, 0],
+        ]
+    )
+    grid = np.array(list(product(wavenumbers, echo_phases)))
+    candidates, scores = [], []
+    for part in np.array_split(grid, 4):
+        weights = shapes * part[:, 0].mean()
+        plain = phasors(np.zeros(1), part @ levers[:, [0, -1]].T) * matches
+        sums = np.abs(plain @ phasors(np.zeros(1), levers[:, _SHAPE] @ weights.T))
+        candidates.append(np.column_stack([part[:, 0], weights[sums.argmax(axis=1)], part[:, 1]]))
+        scores.append(sums.max(axis=1))
+    best = np.concatenate(candidates)[np.argsort(-np.concatenate(scores))[:60]]
+    return _distinct(*_climb(best, levers, matches), levers, np.abs(matches))[:count]
+
+
+def _climb(
+    candidates: FloatArray, levers: FloatArray, matches: ComplexArray
+) -> tuple[FloatArray, FloatArray]:
+    """Raise |sum of matches * exp(1j * levers @ candidate)| for all the candidates at once."""
+    weights = np.abs(matches) + 1e-30
+    centred = levers - np.average(levers, axis=0, weights=weights)
+    # The curvature is at most this, so each step is uphill.
+    inverse = np.linalg.pinv((centred.T * weights) @ centred, rcond=1e-9)
+    for _ in range(25):
+        turned = phasors(np.zeros(1), candidates @ centred.T) * matches
+        total = turned.sum(axis=1, keepdims=True)
+        candidates = candidates - (turned * np.exp(-1j * np.angle(total))).imag @ centred @ inverse
+    return candidates, np.abs(total[:, 0])
+
+
+def _distinct(
+    candidates: FloatArray, scores: FloatArray, levers: FloatArray, weights: FloatArray
+) -> list[FloatArray]:
+    """Best first, without those that give the rays nearly the phases of a better one."""
+    kept: list[FloatArray] = []
+    for candidate in candidates[np.argsort(-scores)]:
+        overlaps = [abs(weights @ np.exp(1j * levers @ (candidate - other))) for other in kept]
+        if candidate[0] > 0 and max(overlaps, default=0) <= 0.8 * weights.sum():
+            kept.append(candidate)
+    return kept
