@@ -24,7 +24,7 @@ ONSET_SHARE = const(90)
 @micropython.viper
 def amplitudes(
     rest: int, root: int, power: ptr32, points: int, noise: int, out: ptr8, found: ptr32
-) -> None:
+) -> int:
     """Square roots, scaled so that the highest is from 128 to 255 unless all are small.
 
     `noise` is under 2**16, in the units of the roots before scaling. Sets TMAX, LEVEL, NOISE, TOP.
@@ -67,10 +67,11 @@ def amplitudes(
         level -= 256
     top -= 256
     found[LEVEL] = level + top + ((89 * top * (256 - top)) >> 16)
+    return 0
 
 
 @micropython.viper
-def timings(here: ptr8, value: int, amplitude: ptr8, points: int, found: ptr32) -> None:
+def timings(here: ptr8, value: int, amplitude: ptr8, points: int, found: ptr32) -> int:
     """Set ONSET and CENTROID from what stands above 1.5 times the noise.
 
     The onset is the area that the running maximum leaves unfilled below ONSET_SHARE, which noise
@@ -101,6 +102,7 @@ def timings(here: ptr8, value: int, amplitude: ptr8, points: int, found: ptr32) 
         index += 1
     found[ONSET] = onset
     found[CENTROID] = ((moment // weight) << 8) + ((moment % weight) << 8) // weight
+    return 0
 
 
 @micropython.viper
@@ -114,7 +116,7 @@ def rises(
     fade: int,
     curves: ptr8,
     start: int,
-) -> None:
+) -> int:
     """Write the square of (now - before) / (now + before + floor), where positive, from `start`.
 
     `before` is the highest amplitude `lag` or more points ago, fading by `fade` / 256 a point.
@@ -140,3 +142,4 @@ def rises(
             out[index] = 0
         index += 1
     out[points - 1] = 0
+    return 0
