@@ -6,9 +6,9 @@ import sys
 from array import array
 
 from . import storage
+from .storage import LATCH
 from .verdict import DAMAGED, HEALTHY
 
-LATCH = "alarm"
 MEASUREMENT = "alarm-measurement"
 
 TYPE_CHECKING = False

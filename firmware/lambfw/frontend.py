@@ -4,7 +4,7 @@ import sys
 
 from micropython import const
 
-from .protocol import Refused
+from .protocol import Channel, Refused
 
 _PATIENCE_MS = const(5000)
 
@@ -62,16 +62,18 @@ class FrontEnd:
             source.close()
 
     def _remote(self, sample_rate_hz: int, carrier_hz: int, cycles: float) -> "Any":
-        from .ports import Terminal, open_uart
-        from .protocol import Channel
         from .remote import Remote
 
         if not self._channel:
             config = self._config
             path = config["source_port"] or "".join(sys.argv[2:3])
             if sys.platform == "linux" and path:
+                from .terminal import Terminal
+
                 port: Any = Terminal(path, config["baud"])
             elif sys.platform != "linux" and config["uart"] >= 0:
+                from .uart import open_uart
+
                 port = open_uart(config)
             else:
                 raise Refused("no source of traces is configured")

@@ -20,7 +20,6 @@ SUMMARY_SEGMENTS = const(8)
 BUFFER_BYTES = const(1536)
 # Numbers are reserved in blocks: a power cut skips some, and none is ever used twice.
 RESERVED_NUMBERS = const(64)
-_SEQUENCE = "sequence"
 _HOUR_S = const(3600)
 _CHANGE_S = const(60)
 # In the order of a row, which leaves out the names to save space.
@@ -54,7 +53,7 @@ def _append(prefix: str, limit: int, first_sequence: int, rows: "bytes | memoryv
 
 class Journal:
     def __init__(self) -> None:
-        sequence = storage.load(_SEQUENCE)
+        sequence = storage.load(storage.SEQUENCE)
         if sequence is None:
             # Should the counter be damaged, start well past all that was logged.
             logged = [int(name[-10:]) for name in storage.names(RECENT) + storage.names(SUMMARY)]
@@ -69,7 +68,7 @@ class Journal:
     def take_number(self) -> int:
         if self.sequence >= self._reserved:
             self._reserved = self.sequence + RESERVED_NUMBERS
-            self._try(storage.save, _SEQUENCE, self._reserved)
+            self._try(storage.save, storage.SEQUENCE, self._reserved)
         self.sequence += 1
         return self.sequence - 1
 
@@ -107,7 +106,7 @@ class Journal:
         self.flush()
         if self._reserved != self.sequence:
             self._reserved = self.sequence
-            self._try(storage.save, _SEQUENCE, self.sequence)
+            self._try(storage.save, storage.SEQUENCE, self.sequence)
 
     def _try(self, write: "Callable", *arguments: object) -> None:
         """A flash that is full or worn out must not end the monitoring."""

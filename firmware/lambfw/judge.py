@@ -32,6 +32,8 @@ class Judge:
     ) -> Verdict:
         """fill(path_index) puts a trace in `samples`, and returns its exponent and flags."""
         inspector = self.inspector
+        # Now, so that no collection falls inside a kernel's time.
+        gc.collect()
         began = ticks_us()
         inspector.begin(temperature_mc)
         compute_us = ticks_diff(ticks_us(), began)

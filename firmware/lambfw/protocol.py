@@ -100,6 +100,8 @@ class Channel:
             end = self._input.find(b"\n", self._start) + 1
             if end:
                 line, self._start = self._input[self._start : end], end
+                if end == len(self._input):
+                    self._input, self._start = b"", 0
                 return decode(line)
             if left_ms < 0:
                 return None

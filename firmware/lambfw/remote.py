@@ -7,7 +7,9 @@ from .protocol import Channel, persist
 
 
 class Remote:
-    def __init__(self, channel: Channel, sample_rate_hz: int, carrier_hz: int, cycles: float):
+    def __init__(
+        self, channel: Channel, sample_rate_hz: int, carrier_hz: int, cycles: float
+    ) -> None:
         self._channel = channel
         self._burst = {"carrier_hz": carrier_hz, "cycles": cycles}
         # A wish until the first trace; from then on, what the front end delivers.

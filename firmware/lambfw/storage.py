@@ -8,6 +8,9 @@ from binascii import crc32
 from micropython import const
 
 INSTALLED = "installed.json"
+SEQUENCE = "sequence"
+LATCH = "alarm"
+TRIAL_MODEL = "trial-model"
 HEADER_BYTES = const(12)
 MAGIC = b"LNr1"
 

@@ -4,6 +4,7 @@ New files arrive beside the old ones. One rename of installed.json then switches
 model and settings together.
 """
 
+import gc
 import json
 import os
 from binascii import hexlify
@@ -15,6 +16,7 @@ from . import config, spectra_store, storage
 from .alarm import Alarm
 from .judge import Judge
 from .protocol import Channel, Refused
+from .requests import unload_all_but
 
 SLOTS = ("firmware-a", "firmware-b")
 BLOB = "blob-"
@@ -46,6 +48,17 @@ def _tidy(keep: list, ident: "str | None" = None) -> None:
         for name in storage.names(spectra_store.PREFIX):
             if not name.startswith(spectra_store.PREFIX + ident):
                 os.remove(name)
+
+
+def _make_room(node: "Node") -> None:
+    """Drops the model, the front end and their code. The restart that follows restores them."""
+    for part in (node.front_end, node.journal):
+        if part:
+            part.close()
+    node.running = False
+    node.judge = node.front_end = node.journal = node.alarm = None
+    unload_all_but(node.base_modules)
+    gc.collect()
 
 
 def on_put(node: "Node", channel: Channel, request: dict) -> None:
@@ -87,10 +100,13 @@ def on_put(node: "Node", channel: Channel, request: dict) -> None:
 
 
 def on_try(node: "Node", channel: Channel, request: dict) -> None:
-    """Has main.py start the other firmware, once."""
-    if request["slot"] not in SLOTS:
+    """Restarts with another model or the other firmware, for that one boot."""
+    if "model" in request:
+        storage.save(storage.TRIAL_MODEL, request["model"])
+        node.running = False
+    elif request["slot"] not in SLOTS:
         raise Refused("there is no such slot")
-    if request["slot"] != node.slot:
+    elif request["slot"] != node.slot:
         with open("trial.part", "w") as stream:
             stream.write(request["slot"])
             storage.settle(stream, "trial")
@@ -99,8 +115,8 @@ def on_try(node: "Node", channel: Channel, request: dict) -> None:
 
 def on_commit(node: "Node", channel: Channel, request: dict) -> None:
     """Proves the new set, then switches to it. Either way the node restarts."""
-    node.make_room()
-    if node.failed_check:
+    _make_room(node)
+    if node.fault.startswith("the self-test"):
         raise Refused(node.fault)
     setup = storage.load(request["setup"])
     if setup is None:

@@ -24,7 +24,8 @@ class Truth:
 
     def __str__(self) -> str:
         places = [f"damage at ({each.x_mm:g}, {each.y_mm:g}) mm" for each in self.damages]
-        return f"measurement {self.number}: {', '.join(places) or 'healthy'}, {self.temperature_c:.1f} C"
+        state = ", ".join(places) or "healthy"
+        return f"measurement {self.number}: {state}, {self.temperature_c:.1f} C"
 
 
 class Scene:
@@ -48,6 +49,7 @@ class Scene:
         self.history: list[Truth] = []
         self.watcher: Callable[[Truth], object] = lambda _: None
         self._names = list(self.plate.layout.transducers_mm)
+        self._shots = [0, 0]  # in the last measurement but one, and in the last
         self._lock = threading.Lock()
         self._temperatures_c: list[float] = []
         self._damages: tuple[Damage, ...] = ()
@@ -95,6 +97,7 @@ class Scene:
             truth = self._next()
             self.history.append(truth)
             self._step += 1
+            self._shots = [self._shots[1], 0]
         self.watcher(truth)
         error_k = truth.condition.probe_bias_k + self.rng.normal(
             0, self.plate.physics.probe_error_k
@@ -105,6 +108,7 @@ class Scene:
         self, actuator: int, sensor: int, drive: FloatArray, sample_rate_hz: float, samples: int
     ) -> FloatArray:
         """Noiseless volts between two multiplexer channels."""
+        self._shots[1] += 1
         if actuator == sensor or max(actuator, sensor) >= len(self._names):
             return np.zeros(samples)
         truth, pair = self.truth, (self._names[actuator], self._names[sensor])
@@ -118,7 +122,9 @@ class Scene:
         """
         lags = set()
         for verdict in verdicts:
-            lags.add(len(self.history) - verdict["sequence"])
+            with self._lock:
+                finished = len(self.history) - (self._shots[1] < self._shots[0])
+            lags.add(finished - verdict["sequence"])
             index = verdict["sequence"] + min(lags) - 1
             yield verdict, self.history[index] if index >= 0 else self.truth
 

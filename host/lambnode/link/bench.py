@@ -6,11 +6,13 @@ import numpy as np
 
 from lambfw import specimen, timing
 from lambnode.band import Band
+from lambnode.digitise import Digitised
 from lambnode.layout import ogw_layout
 from lambnode.link import mpremote
 from lambnode.link.flashing import flash
 from lambnode.link.greeting import NoFirmware
 from lambnode.link.node import Node
+from lambnode.link.payload import blob_name
 from lambnode.model import StoredModel, assemble
 
 PATHS = 6
@@ -34,6 +36,25 @@ def specimen_model() -> StoredModel:
     return assemble(layout, layout.pairs[:PATHS], band, settings, tables, working_bytes=0)
 
 
+def _time(node: Node) -> dict[str, float]:
+    """The node restarts with the specimen model on trial, so that nothing else is in its heap."""
+    model = specimen_model()
+    trace = np.array(specimen.noisy_record(*timing.LONG[:2]), np.uint16)
+    traces = Digitised("", np.tile(trace, (PATHS, 1)), [0] * PATHS, [0] * PATHS, None)
+    node.put(blob_name(model.blob), model.blob)
+    node.call("try", model=blob_name(model.blob))
+    node.refresh()
+    node.require_model(model)
+    verdicts = [node.inspect(traces) for _ in range(5)]
+    timings = node.call("bench")
+    node.call("restart")
+    node.refresh()
+    return timings | {
+        "verdict_us": min(verdict["compute_us"] for verdict in verdicts),
+        "heap_bytes": max(verdict["heap_bytes"] for verdict in verdicts),
+    }
+
+
 def bench(port: str | None = None) -> dict[str, Any]:
     """Without a port, on the unix port. A board that holds no program gets the firmware first.
 
@@ -55,7 +76,7 @@ def bench(port: str | None = None) -> dict[str, Any]:
     with node:
         status = node.status
         awake_share = round(1 - status["asleep_ms"] / max(status["uptime_ms"], 1), 4)
-        timings = node.bench(specimen_model())
+        timings = _time(node)
     about = {"machine": status["machine"], "firmware": status["firmware"]}
-    duty = {"awake_share": awake_share} if status["model"] else {}
+    duty = {"awake_share": awake_share} if status["sequence"] > status["first_sequence"] + 1 else {}
     return about | dict(sorted(timings.items())) | duty

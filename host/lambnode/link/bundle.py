@@ -1,6 +1,8 @@
 """The firmware as files: its sources, and .mpy files for a board's architecture."""
 
+import ast
 import hashlib
+import re
 import subprocess
 import tempfile
 from importlib.metadata import version
@@ -14,10 +16,23 @@ from lambnode.link.payload import Payload
 
 _PACKAGE = Path(lambfw.__file__).parent
 # By the number in bits 10 to 13 of sys.implementation._mpy.
-_ARCHITECTURES = (
-    "- x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
-).split()
+_ARCHITECTURES = {
+    1: "x86",
+    2: "x64",
+    3: "armv6",
+    4: "armv6m",
+    5: "armv7m",
+    6: "armv7em",
+    7: "armv7emsp",
+    8: "armv7emdp",
+    10: "xtensawin",
+    11: "rv32imc",
+}
 _MPY_VERSION = (6, 3)
+# MicroPython's compiler knows const and the pointers by name.
+_CPYTHON_ONLY = re.compile(
+    rb"TYPE_CHECKING = False|if TYPE_CHECKING:|from micropython import const|from \.pointers .*"
+)
 
 
 class Firmware:
@@ -35,7 +50,7 @@ class Firmware:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             for name, source in self.sources.items():
-                (folder / name).write_bytes(source)
+                (folder / name).write_bytes(_for_board(source))
                 compiler = mpy_cross.run(
                     f"-march={architecture}", name, cwd=folder, stderr=subprocess.PIPE, text=True
                 )
@@ -43,6 +58,16 @@ class Firmware:
                 if compiler.returncode:
                     raise NodeError(f"{name} does not compile for {architecture}: {complaint}")
             return {path.name: path.read_bytes() for path in sorted(folder.glob("*.mpy"))}
+
+
+def _for_board(source: bytes) -> bytes:
+    """Blanks the statements that only CPython needs, each of which would cost a board heap."""
+    lines = source.splitlines()
+    for statement in ast.parse(source).body:
+        first = statement.lineno - 1
+        if _CPYTHON_ONLY.fullmatch(lines[first]):
+            lines[first : statement.end_lineno] = [b""] * len(lines[first : statement.end_lineno])
+    return b"\n".join(lines) + b"\n"
 
 
 def architecture(mpy: int, port: str) -> str:
@@ -54,7 +79,7 @@ def architecture(mpy: int, port: str) -> str:
             "is needed. Install a MicroPython from 1.23 to 1.29, then flash again."
         )
     number = mpy >> 10 & 0xF
-    if not 0 < number < len(_ARCHITECTURES):
+    if number not in _ARCHITECTURES:
         raise NodeError(f"{port}: its MicroPython runs no viper code. Use a Pico or an ESP32.")
     return _ARCHITECTURES[number]
 

@@ -214,6 +214,8 @@ class _Update:
         if node.status["fault"] or not wanted.items() <= node.status["installed"].items():
             cause = node.status["fault"] or "it restarted with the old version"
             raise NodeError(f"{node.port}: after the update, {cause}. Flash again.")
+        if node.model_ident and node.status["passive"]:
+            self.report(f"The node will only judge traces sent to it: {node.status['passive']}.")
         self.done.changed = True
         self._note(node)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from lambfw import alarm, journal, spectra_store
+from lambfw import alarm, journal, spectra_store, storage
 from lambfw.protocol import Lost, Refused, persist
 from lambfw.remote import Remote
 from lambfw.tables import zeros
@@ -100,8 +100,11 @@ class Node:
 
     def require_verdicts(self) -> None:
         """A node with a fault gives verdicts that say so. One without a model gives none."""
-        if not (self.model_ident or self.status["fault"]):
-            raise NodeError(f"{self.port}: the node holds no model. Run `lambnode flash MODEL`.")
+        if self.status["passive"]:
+            raise NodeError(
+                f"{self.port}: the node does not measure by itself: {self.status['passive']}. "
+                "Flash a model that was trained on what `lambnode record` gives."
+            )
 
     def call(self, kind: str, **body: object) -> Any:
         """A request that carries no data."""
@@ -169,8 +172,9 @@ class Node:
         """A scan of every path of the node's layout. Clipped and missing traces are left out."""
         setup = self.call("setup")
         layout = self.layout(setup)
-        count = setup["config"].get("samples") or self.status["model_samples"] or DEFAULT_SAMPLES
-        rate_hz = self.status["model_sample_rate_hz"] or SAMPLE_RATE_HZ
+        own_time_base = None if self.status["passive"] else self.status["model_time_base"]
+        rate_hz, count = own_time_base or (SAMPLE_RATE_HZ, DEFAULT_SAMPLES)
+        count = setup["config"].get("samples") or count
         remote = Remote(self._channel, rate_hz, round(1e3 * layout.carrier_khz), layout.cycles)
         channels = {transducer: index for index, transducer in enumerate(layout.transducers_mm)}
 
@@ -207,7 +211,7 @@ class Node:
 
     def alarm_verdict(self) -> Verdict | None:
         """The verdict that raised the alarm, while it is latched."""
-        content = self._fetch_if_there(alarm.LATCH)
+        content = self._fetch_if_there(storage.LATCH)
         verdict = holdings.alarm_verdict(content)
         return verdict and self._dated(verdict)
 
@@ -221,19 +225,6 @@ class Node:
     def acknowledge(self) -> None:
         self.call("acknowledge")
         self.refresh()
-
-    def bench(self, model: "StoredModel") -> dict[str, float]:
-        """Times the stages, and a verdict by this small model. The node then restarts."""
-
-        def exchange() -> dict[str, float]:
-            self._channel.request("bench", {"size": len(model.blob)})
-            self._channel.expect("ready")
-            self._channel.send_data(model.blob, paced=self.limits.paced)
-            return json.loads(self._channel.expect("ok"))
-
-        timings = self._persist(exchange)
-        self.refresh()
-        return timings
 
     def files(self) -> list[str]:
         names = self._download("files").decode().split("\n")

@@ -11,10 +11,11 @@ from lambnode.link.holdings import Verdict
 from lambnode.records.manifest import manifest_text
 
 VERSION = 1
-COLUMNS = (
-    "sequence time state alarm x_mm y_mm radius_mm network_x_mm network_y_mm temperature_c "
-    "distance di_mean di_mean_raw faulty_paths reason model format_version"
-).split()
+_HEADING = (
+    "sequence,time,state,alarm,x_mm,y_mm,radius_mm,network_x_mm,network_y_mm,temperature_c,"
+    "distance,di_mean,di_mean_raw,faulty_paths,reason,model,format_version"
+)
+COLUMNS = _HEADING.split(",")
 _TAIL_BYTES = 1 << 16
 
 
@@ -38,7 +39,7 @@ class VerdictLog:
             first = stream.readline(_TAIL_BYTES).strip()
             stream.seek(max(0, size - _TAIL_BYTES))
             tail = stream.read()
-        heading = ",".join(COLUMNS).encode()
+        heading = _HEADING.encode()
         if size and not (first == heading if self._as_csv else self._sequence(first)):
             raise InputError(f"{path}: it is not a log that `console` wrote. Name a new file.")
         if self._as_csv and not size:

@@ -47,7 +47,7 @@ def follow(
             time.sleep(_RETRY_S)
             continue
         with node:
-            if node.model_ident or node.status["fault"]:
+            if not node.status["passive"]:
                 yield Notice(f"{node.port}: connected again.")
                 yield from cursor.session(node, 0)
         time.sleep(_RETRY_S)

@@ -1,0 +1,73 @@
+"""What a node does once, at boot: settings, ports, the self-test and the model."""
+
+import os
+import sys
+
+from micropython import const
+
+from . import config, storage
+from .judge import Judge, heap_bytes
+from .node import Node, Server, load, unload
+from .wiring import SAMPLE_RATE_HZ
+
+_PATIENCE_MS = const(3000)
+
+
+def prepare(node: Node) -> None:
+    """Whatever is wrong, the node stays reachable, and says what it is."""
+    node.fault = node.passive = ""
+    model_name = storage.load(storage.TRIAL_MODEL)
+    if model_name:
+        os.remove(storage.TRIAL_MODEL)
+        node.trial = True
+    if sys.platform == "linux":
+        ports = [load("terminal").Terminal("".join(sys.argv[1:2]))]
+    else:
+        ports = [load("ports").Console()]
+    try:
+        node.config = config.load()
+        if node.config["source"] == "adc" and node.config["uart"] >= 0:
+            ports.append(load("uart").open_uart(node.config))
+    except ValueError as error:
+        node.fault = "settings: %s" % error
+        node.config = config.complete({"alarm_pin": -1})
+    node.channels = [Server(port, node.feed, _PATIENCE_MS) for port in ports]
+
+    failed_check = load("selftest").run()
+    unload("selftest", "specimen")
+    node.feed()
+    node.base_modules = tuple(sys.modules)
+    node.base_heap_bytes = heap_bytes()
+    if failed_check:
+        node.fault = "the self-test failed: " + failed_check
+    elif not node.fault and (model_name or not node.trial):
+        try:
+            node.judge = _open_model(model_name or storage.installed().get("model"))
+        except Exception as error:
+            node.fault = "the model cannot be used: %s" % (str(error) or repr(error))
+
+    rate_hz = node.judge and node.judge.model.sample_rate_hz
+    if node.trial or not (node.judge or node.fault):
+        node.passive = "it holds no model"
+    elif rate_hz and rate_hz != SAMPLE_RATE_HZ and node.config["source"] == "adc":
+        node.passive = "it samples at %d Hz, and its model needs %d Hz" % (SAMPLE_RATE_HZ, rate_hz)
+    else:
+        node.journal = load("journal").Journal()
+        node.front_end = load("frontend").FrontEnd(node.config, node.attend)
+    if node.journal or storage.size_bytes(storage.LATCH):
+        node.alarm = load("alarm").Alarm(node.config)
+    unload("config", "wiring")
+    if not node.alarm:
+        unload("storage")
+
+
+def _open_model(name: "str | None") -> "Judge | None":
+    if name:
+        return Judge(open(name, "rb"))
+    try:
+        from frozen_model import BLOB
+    except ImportError:
+        return None
+    from io import BytesIO
+
+    return Judge(BytesIO(BLOB)) if BLOB else None
