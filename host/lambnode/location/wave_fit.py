@@ -10,7 +10,7 @@ from lambnode.band import Band
 from lambnode.layout import Layout
 from lambnode.location.rays import HARMONICS
 from lambnode.location.wave_model import WaveModel
-from lambnode.location.wave_search import group_speeds, phase_speeds, start_mode
+from lambnode.location.wave_search import aliases, group_speeds, phase_speeds, start_mode
 from lambnode.location.waves import (
     DIRECTION,
     ECHO,
@@ -40,8 +40,8 @@ def _freedom(start: Mode, geometry: Geometry) -> ComplexArray:
     loss = 1 / np.hypot(*geometry.plate_mm)
     freedom = np.zeros((TERMS, POWERS), complex)
     freedom[LENGTH] = loss * np.array([1, 1, 0, 0]) + 1j * wavenumber * np.array([1, 5, 3, 2]) / 100
-    falling = 0.5 ** (np.arange(HARMONICS) // 2)[:, None]
-    freedom[DIRECTION, :2] = falling * (0.2 * loss * np.array([1, 0]) + 0.01j * wavenumber)
+    falling = 0.6 ** (np.arange(HARMONICS) // 2)[:, None]
+    freedom[DIRECTION, :2] = falling * (0.2 * loss * np.array([1, 0]) + 0.02j * wavenumber)
     freedom[ECHO, :2] = [0.7 + 1j, 0.2 + 0.5j]
     freedom[GRAZING, 0] = 0.3 + 0.5j
     freedom[SOURCE, :3] = [5 + 5j, 2 + 8j, 3 + 3j]
@@ -102,6 +102,10 @@ class _Fit:
     def unexplained(self) -> float:
         """The share of the signals' energy."""
         return self._unexplained(self.model)
+
+    @property
+    def ray_energies(self) -> FloatArray:
+        return np.abs(self._rays * self.recorder.burst).sum(axis=-1) ** 2
 
     def _slopes(self) -> FloatArray:
         """The signals' derivatives by each free part, in units of its freedom."""
@@ -171,9 +175,24 @@ def _race(
         for group, count in zip(groups, starts, strict=False)
         for phase in phase_speeds(geometry, recorder, signals, group, count)
     ]
-    for keep, steps in ((len(fits), 3), (3, 5), (1, 20)):
+    return _winner(fits)
+
+
+def _winner(fits: list[_Fit]) -> _Fit:
+    for keep, steps in ((len(fits), 3), (4, 5), (1, 20)):
         fits = [fit.improve(steps) for fit in sorted(fits, key=lambda fit: fit.unexplained)[:keep]]
     return fits[0]
+
+
+def _unaliased(fit: _Fit) -> _Fit:
+    """Hop to better aliases for as long as there are any."""
+    for _ in range(3):
+        starts = aliases(fit.geometry, fit.mode, fit.ray_energies, 5)
+        rivals = [_Fit(fit.geometry, fit.recorder, fit.signals, fit.weights, s) for s in starts]
+        if not rivals or (rival := _winner(rivals)).unexplained > 0.98 * fit.unexplained:
+            break
+        fit = rival
+    return fit
 
 
 def _evened(recorder: Recorder, spectra: ComplexArray) -> tuple[ComplexArray, FloatArray]:
@@ -198,17 +217,18 @@ def fit_waves(
         near = Recorder(band, layout, max(reach_us, band.start_us + 4 * layout.burst_us))
         return _race(geometry, near, *_evened(near, healthy_spectra), [group], [starts])
 
-    main = fit_within_reach(groups[0], 6)
+    main = fit_within_reach(groups[0], 8)
     if main.unexplained > 0.4:
         rivals = [fit_within_reach(group, 6) for group in groups[1:]]
         # A faster mode's window is shorter and so easier to explain; it must win clearly.
-        main = min(main, *rivals, main, key=lambda fit: fit.unexplained + 0.15 * (fit is not main))
+        main = min([main, *rivals], key=lambda fit: fit.unexplained + 0.15 * (fit is not main))
+    main = _unaliased(main)
     recorder, signals, weights = main.recorder, main.signals, main.weights
     modes, unexplained = [main.mode], main.unexplained
 
     rest = signals - main.model
     others = group_speeds(geometry, recorder, rest, 2, main.mode)
-    second = _race(geometry, recorder, rest, weights, others, [3, 1])
+    second = _race(geometry, recorder, rest, weights, others, [2, 1])
     if second.unexplained < 0.85:
         main = _Fit(geometry, recorder, signals - second.model, weights, main.mode).improve(6)
         modes = [main.mode, second.mode]

@@ -14,6 +14,7 @@ from scipy.stats import qmc
 from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.location.waves import (
     ECHO,
+    GRAZING,
     LENGTH,
     POWERS,
     SOURCE,
@@ -31,8 +32,10 @@ _ECHO_GUESS = 0.6
 # Phase speed over group speed runs from 0.5, for pure bending, to a little over 1.
 _GROUP_OVER_PHASE = (0.8, 2.2)
 _COHERENT_RAYS = 8
-# The search leaves the harmonics above 4 theta to the fit.
-_SEARCHED = 4
+# Envelopes show the harmonics up to 4 theta. Phases are searched up to 6 theta.
+_ENVELOPE_HARMONICS = 4
+_SEARCHED = 6
+_SHAPE_SPREAD = np.array([0.06, 0.04, 0.025, 0.02, 0.012, 0.004])
 _SHAPE = slice(1, 1 + _SEARCHED)
 
 
@@ -55,7 +58,7 @@ def group_speeds(
     measured = measured - measured.mean(axis=1, keepdims=True)
     measured /= np.linalg.norm(measured) + 1e-30
     near = np.s_[:, :12]
-    length_mm, series = rays.length_mm[near], rays.harmonics[near][..., :_SEARCHED]
+    length_mm, series = rays.length_mm[near], rays.harmonics[near][..., :_ENVELOPE_HARMONICS]
     strength = (_ECHO_GUESS ** (2 * rays.echoes[near]) / length_mm).astype(np.float32)
     strength /= strength[:, :1]
     times_us = recorder.times_us.astype(np.float32)
@@ -90,7 +93,7 @@ def group_speeds(
         for dip in dips[np.argsort(best[dips + 1])][: count + 1]
     ]
     found.sort(key=lambda result: result.fun)
-    return [np.r_[np.exp(r.x[0]), r.x[1:-1], r.x[-1] * burst_us] for r in found[:count]]
+    return [np.r_[np.exp(r.x[0]), r.x[1:-1], 0, 0, r.x[-1] * burst_us] for r in found[:count]]
 
 
 def start_mode(
@@ -104,7 +107,7 @@ def start_mode(
     series = np.cumprod([1, power, (power - 1) / 2, (power - 2) / 3])
     table = np.zeros((TERMS, POWERS), complex)
     table[LENGTH] = -1j * phase[0] * series
-    table[_SHAPE, :2] = -1j * np.outer(phase[1:-1], series[:2])
+    table[_SHAPE, :2] = -1j * np.column_stack([phase[1:-1], slope * group[1:-1]])
     table[ECHO, 0] = np.log(_ECHO_GUESS) + 1j * phase[-1]
     table[SOURCE, 1] = -1j * radians_per_us * group[-1]
     shifts_mm = np.zeros_like(geometry.transducers_mm)
@@ -124,24 +127,59 @@ def phase_speeds(
     packets = mode.ray_spectra(recorder, terms) @ recorder.to_signals
     packets /= np.linalg.norm(packets, axis=(1, 2), keepdims=True) + 1e-30
     matches = (packets.conj() @ signals[..., None]).ravel()
+    # Shear makes the phase's anisotropy up to three times the group's.
+    trials = _trials(2048)
+    shapes = group[1:-1] * (1.5 + trials[:, -1:]) + trials[:, :-1] * _SHAPE_SPREAD
+    return _aligning(terms, matches, slope * np.array(_GROUP_OVER_PHASE), shapes)[:count]
+
+
+def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) -> list[Mode]:
+    """Other modes that give the rays, of these energies (paths, rays), nearly the same phases.
+
+    A regular layout has many, and the right mode is one of those of a nearly right one.
+    """
+    terms = ray_terms(geometry.rays)
+    current = -mode.table[:, 0].imag
+    phases = np.exp(-1j * terms[..., : 1 + _SEARCHED] @ current[: 1 + _SEARCHED])
+    shapes = current[_SHAPE] / current[LENGTH] + _trials(512)[:, :-1] * [
+        0.09,
+        0.01,
+        0.03,
+        0.01,
+        0.01,
+        0,
+    ]
+    shapes[0] = current[_SHAPE] / current[LENGTH]
+    span = -mode.table[LENGTH, 1].imag * np.array(_GROUP_OVER_PHASE)
+    found = []
+    # The best of them is the mode itself.
+    for alias in _aligning(terms, energies.ravel() * phases.ravel(), span, shapes)[1 : 1 + count]:
+        table = mode.table.copy()
+        table.imag[: 1 + _SEARCHED, 0] = -alias[:-1]
+        table[ECHO, 0] += 1j * (alias[-1] + table[GRAZING, 0].imag / 2)
+        table[GRAZING] = 0
+        gains, shifts_mm = np.zeros_like(mode.gains), np.zeros_like(mode.shifts_mm)
+        found.append(Mode(table, gains, shifts_mm, mode.carrier_mhz))
+    return found
+
+
+def _trials(count: int) -> FloatArray:
+    """Evenly spread between -1 and 1."""
+    return 2 * qmc.Sobol(_SEARCHED + 1, seed=0).random(count) - 1
+
+
+def _aligning(
+    terms: FloatArray, matches: ComplexArray, span: FloatArray, shapes: FloatArray
+) -> list[FloatArray]:
+    """Each (wavenumber, harmonics, phase of an echo) that lines up the rays' matches, best first."""
     strongest = np.argsort(-np.abs(matches))[:400]
-    matches = matches[strongest] / (np.abs(matches).sum() + 1e-30)
+    matches = (matches[strongest] / (np.abs(matches).sum() + 1e-30)).astype(np.complex64)
     levers = terms.reshape(-1, TERMS)[strongest]
     levers = np.column_stack([levers[:, LENGTH], levers[:, _SHAPE], -levers[:, ECHO]])
 
     spread_mm = np.sqrt(np.average(levers[:, LENGTH] ** 2, weights=np.abs(matches) + 1e-30))
-    low, high = slope * np.array(_GROUP_OVER_PHASE)
-    wavenumbers = np.linspace(low, high, int(np.clip((high - low) * spread_mm / 1.5, 12, 200)))
-    echo_phases = np.arange(5) * (2 * np.pi / 5)
-    # Most trials stay near the envelopes' anisotropy or near none; some stray far from both.
-    trials = 2 * qmc.Sobol(_SEARCHED, seed=0).random(512) - 1
-    shapes = np.concatenate(
-        [
-            group[1:-1] + trials * [0.04, 0.04, 0.03, 0.03],
-            (group[1:-1] + trials * [0.08, 0, 0.05, 0]) * [1, 0, 1, 0],
-        ]
-    )
-    grid = np.array(list(product(wavenumbers, echo_phases)))
+    wavenumbers = np.linspace(*span, int(np.clip(np.ptp(span) * spread_mm / 1.5, 12, 200)))
+    grid = np.array(list(product(wavenumbers, np.arange(5) * (2 * np.pi / 5))))
     candidates, scores = [], []
     for part in np.array_split(grid, 4):
         weights = shapes * part[:, 0].mean()
@@ -149,8 +187,8 @@ def phase_speeds(
         sums = np.abs(plain @ phasors(np.zeros(1), levers[:, _SHAPE] @ weights.T))
         candidates.append(np.column_stack([part[:, 0], weights[sums.argmax(axis=1)], part[:, 1]]))
         scores.append(sums.max(axis=1))
-    best = np.concatenate(candidates)[np.argsort(-np.concatenate(scores))[:60]]
-    return _distinct(*_climb(best, levers, matches), levers, np.abs(matches))[:count]
+    best = np.concatenate(candidates)[np.argsort(-np.concatenate(scores))[:160]]
+    return _distinct(*_climb(best, levers, matches), levers, np.abs(matches))
 
 
 def _climb(
@@ -161,7 +199,7 @@ def _climb(
     centred = levers - np.average(levers, axis=0, weights=weights)
     # The curvature is at most this, so each step is uphill.
     inverse = np.linalg.pinv((centred.T * weights) @ centred, rcond=1e-9)
-    for _ in range(25):
+    for _ in range(40):
         turned = phasors(np.zeros(1), candidates @ centred.T) * matches
         total = turned.sum(axis=1, keepdims=True)
         candidates = candidates - (turned * np.exp(-1j * np.angle(total))).imag @ centred @ inverse
@@ -171,10 +209,12 @@ def _climb(
 def _distinct(
     candidates: FloatArray, scores: FloatArray, levers: FloatArray, weights: FloatArray
 ) -> list[FloatArray]:
-    """Best first, without those that give the rays nearly the phases of a better one."""
+    """Best first, without those that have climbed the same hill as a better one."""
+    spread = np.cov(levers.T, aweights=weights + 1e-30, bias=True)
     kept: list[FloatArray] = []
     for candidate in candidates[np.argsort(-scores)]:
-        overlaps = [abs(weights @ np.exp(1j * levers @ (candidate - other))) for other in kept]
-        if candidate[0] > 0 and max(overlaps, default=0) <= 0.8 * weights.sum():
+        gaps = np.array([candidate - other for other in kept]).reshape(-1, len(candidate))
+        gaps[:, -1] = np.angle(np.exp(1j * gaps[:, -1]))
+        if candidate[0] > 0 and ((gaps @ spread * gaps).sum(axis=1) > 0.5).all():
             kept.append(candidate)
     return kept
