@@ -1,0 +1,174 @@
+"""Verdicts beside their labels, and the figures that sum them up."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from lambfw.verdict import DAMAGED, HEALTHY
+from lambnode.evaluation import statistics
+from lambnode.evaluation.detectable import WAVE_MODEL, Detectable
+from lambnode.evaluation.statistics import Estimate
+from lambnode.measurement import Label
+from lambnode.training.envelope import clusters
+
+_STATISTICS = {
+    "mean": np.mean,
+    "median": np.median,
+    "p90": partial(np.quantile, q=0.9),
+    "share_over_100_mm": lambda errors_mm: np.mean(errors_mm > 100),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    label: Label
+    verdict: Mapping[str, Any]
+
+    @property
+    def state(self) -> str:
+        return self.verdict["state"]
+
+    @property
+    def score(self) -> float | None:
+        """The higher, the more like damage. The envelope method's is only its state."""
+        return self.verdict.get("distance", {HEALTHY: 0, DAMAGED: 1}.get(self.state))
+
+    def error_mm(self, prefix: str = "") -> float | None:
+        """From the position, or with "network_" the network's, to the nearest labelled damage."""
+        place = (self.verdict.get(prefix + "x_mm"), self.verdict.get(prefix + "y_mm"))
+        if None in place or not self.label.damaged:
+            return None
+        return min((math.dist(place, true) for true in self.label.positions_mm), default=None)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A figure is None where the records cannot give it. Intervals are at 95 %."""
+
+    method: str
+    outcomes: Sequence[Outcome]
+    protocol: Sequence[str] = ()
+    """Sentences on what trained the model and what was held out."""
+    detectable: Detectable | None = None
+
+    def _states(self, damaged: bool) -> list[str]:
+        return [each.state for each in self.outcomes if each.label.damaged == damaged]
+
+    @property
+    def detection(self) -> Estimate | None:
+        """Any state but `damaged` is a miss."""
+        return statistics.share([state == DAMAGED for state in self._states(True)])
+
+    @property
+    def false_alarms(self) -> Estimate | None:
+        return statistics.share([state == DAMAGED for state in self._states(False)])
+
+    @property
+    def undecided(self) -> Estimate | None:
+        """The share of all records that are out of range or have a sensor fault."""
+        return statistics.share([each.state not in (HEALTHY, DAMAGED) for each in self.outcomes])
+
+    @cached_property
+    def _scored(self) -> tuple[Any, Any] | None:
+        scored = [each for each in self.outcomes if each.score is not None]
+        damaged = np.array([each.label.damaged for each in scored], bool)
+        both = damaged.any() and not damaged.all()
+        return (np.array([each.score for each in scored], float), damaged) if both else None
+
+    @property
+    def auc(self) -> Estimate | None:
+        return self._scored and statistics.area_under_roc(*self._scored)
+
+    def errors(self, prefix: str = "") -> dict[str, Estimate | None] | None:
+        """Of the damages that were placed; the intervals draw whole clusters of positions."""
+        placed = [each for each in self.outcomes if each.error_mm(prefix) is not None]
+        if not placed:
+            return None
+        errors_mm = np.array([each.error_mm(prefix) for each in placed])
+        groups = clusters(np.array([each.label.positions_mm[0] for each in placed]))
+        return {
+            name: statistics.by_groups(statistic, errors_mm, groups)  # type: ignore[arg-type]
+            for name, statistic in _STATISTICS.items()
+        }
+
+    @property
+    def within_radius(self) -> Estimate | None:
+        pairs = [(each.error_mm(), each.verdict.get("radius_mm")) for each in self.outcomes]
+        return statistics.share([e <= r for e, r in pairs if e is not None and r is not None])
+
+    @property
+    def unplaced(self) -> int:
+        """Damages of known position that got none, and so are in no error figure."""
+        known = [each for each in self.outcomes if each.label.damaged and each.label.positions_mm]
+        return sum(each.error_mm() is None for each in known)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each estimate is {value, low, high}."""
+
+        def plain(figure: Any) -> Any:
+            if isinstance(figure, dict):
+                return {name: plain(part) for name, part in figure.items()}
+            return figure and figure._asdict()
+
+        return {
+            "method": self.method,
+            "protocol": list(self.protocol),
+            "healthy_states": dict(Counter(self._states(False))),
+            "damaged_states": dict(Counter(self._states(True))),
+            "detection": plain(self.detection),
+            "false_alarms": plain(self.false_alarms),
+            "undecided": plain(self.undecided),
+            "auc": plain(self.auc),
+            "roc": self._scored and statistics.roc(*self._scored),
+            "position_error_mm": plain(self.errors()),
+            "network_error_mm": plain(self.errors("network_")),
+            "within_radius": plain(self.within_radius),
+            "unplaced": self.unplaced,
+            "probability_of_detection": self.detectable and asdict(self.detectable),
+        }
+
+    def describe(self) -> list[str]:
+        healthy, damaged = len(self._states(False)), len(self._states(True))
+        lines = [
+            f"The {self.method} method on {healthy} healthy and {damaged} damaged records, with "
+            "95 % intervals.",
+            *self.protocol,
+        ]
+        for title, figure, form in (
+            ("Detection", self.detection, ".1%"),
+            ("False alarms", self.false_alarms, ".1%"),
+            ("Out of range or sensor fault", self.undecided, ".1%"),
+            ("Area under the ROC curve", self.auc, ".3f"),
+            ("Positions within their radius", self.within_radius, ".0%"),
+        ):
+            if figure:
+                lines.append(f"{title}: {figure.text(form)}")
+        sources = [("Position error", ""), ("The network's alone", "network_")]
+        for title, prefix in sources[: 1 + (self.method == "residual")]:
+            errors: Any = self.errors(prefix)
+            if errors:
+                mean, median, p90 = (
+                    errors[n].text(".1f", " mm") for n in ("mean", "median", "p90")
+                )
+                lines.append(f"{title}: mean {mean}, median {median}, 90 % within {p90}")
+        if self.unplaced:
+            lines.append(f"Damages that got no position, and are in no error: {self.unplaced}")
+        return [*lines, self._describe_detectable()]
+
+    def _describe_detectable(self) -> str:
+        found = self.detectable
+        if found is None:
+            return "Probability of detection: it takes three labelled sizes, or a wave model."
+        sizes = [
+            f"{name} {'beyond the sizes tried' if size_mm is None else f'{size_mm:.1f} mm'}"
+            for name, size_mm in (("a90", found.a90_mm), ("a90/95", found.a90_95_mm))
+        ]
+        source = f"{found.trials} records' labelled sizes"
+        if found.source == WAVE_MODEL:
+            source = f"the wave model ({found.trials} synthetic scatterers, not measured damage)"
+        return f"Probability of detection, from {source}: {', '.join(sizes)}"

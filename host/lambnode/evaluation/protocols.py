@@ -1,0 +1,215 @@
+"""Which records train a model and which test it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from lambfw.verdict import DAMAGED, HEALTHY
+from lambnode.arrays import IntArray
+from lambnode.errors import InputError
+from lambnode.evaluation.detectable import (
+    LABELLED,
+    Detectable,
+    fit_detectable,
+    synthetic_detectable,
+)
+from lambnode.evaluation.outcomes import Evaluation, Outcome
+from lambnode.inspection import Judge
+from lambnode.layout import Layout
+from lambnode.measurement import Label, Measurement, Pair
+from lambnode.model import StoredModel
+from lambnode.parallel import with_progress
+from lambnode.records import Record, find_records
+from lambnode.training import train
+from lambnode.training.envelope import CLUSTER_MM, clusters
+from lambnode.training.source import Source
+
+Data = Sequence[str | Path] | Sequence[Record] | Sequence[Measurement]
+
+_MOST_FOLDS = 7
+_CARRIERS = 12
+
+
+@dataclass(frozen=True)
+class _Truth:
+    label: Label
+    run: str
+
+
+def _source(data: Data, layout: Layout, jobs: int | None, dask: str | None) -> Source:
+    items: Any = data
+    if not items:
+        raise InputError("There are no records to evaluate.")
+    if isinstance(items, str | Path) or isinstance(items[0], str | Path):
+        items = find_records(items, layout.carrier_khz)
+    return Source(items, layout, jobs, dask)
+
+
+def _truth(measurement: Measurement) -> _Truth:
+    label = measurement.label
+    if label is None:
+        raise InputError(
+            f"{measurement.name}: an evaluation needs to know whether it is healthy or damaged. "
+            "Fill in its state, or use `lambnode inspect`."
+        )
+    return _Truth(Label(label.damaged, label.positions_mm, label.size_mm), measurement.run)
+
+
+def _outcome(judge: Judge, measurement: Measurement) -> Outcome:
+    return Outcome(_truth(measurement).label, judge(measurement))
+
+
+def _judged(model: StoredModel, source: Source) -> list[Outcome]:
+    return source.map(partial(_outcome, Judge(model)), model.pairs)
+
+
+def _only(source: Source, keep: Any) -> Source:
+    items: Any = [item for item, kept in zip(source.items, keep, strict=True) if kept]
+    return replace(source, items=items)
+
+
+def _from_labels(outcomes: Sequence[Outcome]) -> Detectable | None:
+    sized = [each for each in outcomes if each.label.damaged and (each.label.size_mm or 0) > 0]
+    sizes_mm = np.array([each.label.size_mm for each in sized], float)
+    return fit_detectable(sizes_mm, np.array([each.state == DAMAGED for each in sized]), LABELLED)
+
+
+def _from_waves(
+    model: StoredModel, source: Source, outcomes: Sequence[Outcome], seed: int
+) -> Detectable | None:
+    """The scatterers ride on records that are healthy, and that the model finds so."""
+    quiet = _only(source, [not each.label.damaged and each.state == HEALTHY for each in outcomes])
+    items = quiet.items[:: len(quiet.items) // _CARRIERS + 1]
+    healthy = [item if isinstance(item, Measurement) else item.load(model.pairs) for item in items]
+    return synthetic_detectable(model, healthy, seed)
+
+
+def evaluate_model(
+    model: StoredModel,
+    records: Data,
+    jobs: int | None = None,
+    *,
+    dask: str | None = None,
+    sizes: bool = True,
+    seed: int = 0,
+) -> Evaluation:
+    """Leaves out the records that trained the model, and damage near any that it was taught.
+
+    Without `sizes` there is no probability of detection from the wave model, which takes seconds.
+    """
+    source = _source(records, model.layout, jobs, dask)
+    provenance = model.notes.get("provenance", {})
+    trained = set(provenance.get("measurements", ()))
+    fresh = _only(source, [item.name not in trained for item in source.items])
+    outcomes = _judged(model, fresh) if fresh.items else []
+    taught_mm = np.reshape(provenance.get("labelled_mm", []), (-1, 1, 2))
+    unseen = [
+        not each.label.positions_mm
+        or np.linalg.norm(taught_mm - each.label.positions_mm, axis=2).min(initial=np.inf)
+        > CLUSTER_MM
+        for each in outcomes
+    ]
+    protocol = []
+    if len(fresh.items) < len(source.items):
+        count = len(source.items) - len(fresh.items)
+        protocol.append(
+            f"Left out, as their names are among the model's training records: {count}."
+        )
+    if not all(unseen):
+        count = unseen.count(False)
+        protocol.append(
+            f"Left out, as within {CLUSTER_MM} mm of a damage that trained it: {count}."
+        )
+    if not model.notes:
+        protocol.append("This is a node's copy of a model, which does not say what trained it.")
+    if not any(unseen):
+        raise InputError(
+            " ".join(["No record is new to this model.", *protocol])
+            + " Give other records, or give --layout in place of the model to cross-validate."
+        )
+    outcomes = [each for each, new in zip(outcomes, unseen, strict=True) if new]
+    detectable = _from_labels(outcomes)
+    if sizes and detectable is None:
+        detectable = _from_waves(model, _only(fresh, unseen), outcomes, seed)
+    return Evaluation(model.node.method, outcomes, protocol, detectable)
+
+
+def _folds(truths: Sequence[_Truth], most: int | None) -> tuple[IntArray, list[str]]:
+    """Each record's fold, and how they were made."""
+    placed = np.array([truth.label.damaged and bool(truth.label.positions_mm) for truth in truths])
+    damaged = np.array([truth.label.damaged for truth in truths])
+    runs = np.array([truth.run for truth in truths])
+    groups, wholes, protocol = np.zeros(len(truths), np.int64), [], []
+    if placed.any():
+        firsts_mm = [truth.label.positions_mm[0] for truth in np.array(truths)[placed]]
+        groups[placed] = clusters(np.array(firsts_mm))
+        wholes.append(groups[placed].max() + 1)
+        protocol.append(f"Clusters of damage, each held out whole: {wholes[-1]}.")
+    for name, kind in (("Healthy", ~damaged), ("Unplaced damaged", damaged & ~placed)):
+        names, groups[kind] = np.unique(runs[kind], return_inverse=True)
+        if len(names) > 1:
+            wholes.append(len(names))
+            protocol.append(f"{name} runs, each held out whole: {len(names)}.")
+        elif kind.any():
+            groups[kind] = np.arange(kind.sum())
+            wholes.append(min(3, kind.sum()))
+            protocol.append(
+                f"{name} records are of one run and are held out in turn, which understates drift."
+            )
+    count = max(2, most or min(max(wholes), _MOST_FOLDS))
+    return groups % count, protocol
+
+
+def cross_validate(
+    records: Data,
+    layout: Layout,
+    method: Literal["residual", "envelope"] = "residual",
+    *,
+    folds: int | None = None,
+    healthy_only: bool = False,
+    paths: Sequence[Pair] | None = None,
+    sizes: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+    dask: str | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Train a model for each fold and test it on that fold. `options` are those of `train`.
+
+    With `healthy_only`, no damaged record trains any model.
+    """
+    source = _source(records, layout, jobs, dask)
+    truths = source.map(_truth, source.first.pairs[:1])
+    fold_of, protocol = _folds(truths, folds)
+    damaged = np.array([truth.label.damaged for truth in truths])
+    # One damage, seen in every record, cannot both train and test a position.
+    placed = np.array([bool(truth.label.positions_mm) for truth in truths]) & damaged
+    if method == "envelope" and len(set(fold_of[placed])) == 1:
+        raise InputError(
+            "All the damage is in one place, so none is left to train the envelope method on once "
+            "it is held out. Add damage elsewhere, or use --method residual."
+        )
+    numbers = np.unique(fold_of).tolist()
+    if len(numbers) < 2:
+        raise InputError("Cross-validation needs at least two healthy records.")
+    protocol.insert(0, f"Cross-validation in {len(numbers)} folds.")
+    protocol += ["Only healthy records trained the models."] * healthy_only
+
+    outcomes: dict[int, Outcome] = {}
+    synthetic = None
+    for number in with_progress(numbers, len(numbers), "Folds"):
+        held = fold_of == number
+        training: Any = _only(source, ~held & ~(damaged & healthy_only)).items
+        model = train(
+            training, layout, method, paths=paths, seed=seed, jobs=jobs, dask=dask, **options
+        )
+        judged = _judged(model, _only(source, held))
+        outcomes |= zip(np.flatnonzero(held).tolist(), judged, strict=True)
+        if sizes and synthetic is None:
+            synthetic = _from_waves(model, _only(source, held), judged, seed)
+    ordered = [outcomes[index] for index in sorted(outcomes)]
+    return Evaluation(method, ordered, protocol, _from_labels(ordered) or synthetic)
