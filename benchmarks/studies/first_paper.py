@@ -52,7 +52,8 @@ def scores(model, measurements):
 
 def main():
     print(
-        "| kHz | Network | Scaling | Train / test | Detected | Healthy passed | Mean error, mm | Over 100 mm | Paper, mm |"
+        "| kHz | Network | Scaling | Train / test | Detected | Healthy passed "
+        "| Mean error, mm | Over 100 mm | Paper, mm |"
     )
     for carrier_khz in (40, 80):
         layout, sets = simulated_sets(carrier_khz)
@@ -76,7 +77,8 @@ def main():
                 else "none | "
             )
             print(
-                f"| {carrier_khz} | {shape} | {options.get('scaling', 'auto')} | {trained} / {tested} | "
+                f"| {carrier_khz} | {shape} | {options.get('scaling', 'auto')} | "
+                f"{trained} / {tested} | "
                 f"{detected:.1%} | {passed:.1%} | {placed} | {5 * paper if paper else ''} |"
             )
             if model.notes["figures"]["held_out_error_mm"]:

@@ -29,7 +29,7 @@ class Comparison:
 
     def _index(self, unexplained: int, energy: int) -> int:
         """1 - sqrt(1 - u), as u / (1 + sqrt(1 - u)), which keeps its precision for a small u."""
-        share = min(max(unexplained * MILLION // energy, 0), MILLION)
+        share = min(max(unexplained * MILLION // (energy + 1), 0), MILLION)
         self._square[0] = MILLION - share
         return share * 1000 // (1000 + root(self._square, 0))
 

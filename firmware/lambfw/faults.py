@@ -58,6 +58,21 @@ def _worst_transducer(
     return worst
 
 
+def without_failing_transducers(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[int]":
+    """A transducer that has lost most of its paths cannot be trusted on the rest."""
+    considered = list(range(len(ends)))
+    while len(considered) > len(paths):
+        groups, working = by_transducer(ends, considered), by_transducer(ends, paths)
+        share, worst = min(
+            [(100 * len(working.get(end, ())) // len(own), end) for end, own in groups.items()]
+        )
+        if share >= 50:
+            break
+        considered = [path for path in considered if worst not in ends[path]]
+        paths = [path for path in paths if worst not in ends[path]]
+    return paths
+
+
 def sound_paths(
     comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
 ) -> "list[int]":

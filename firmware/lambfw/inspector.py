@@ -15,6 +15,7 @@ class Inspector:
 
     worth_keeping = False
     """Whether `spectra`, where the method has them, could extend the baseline."""
+    spectra: array
 
     def __init__(self, model: Model) -> None:
         self.model = model

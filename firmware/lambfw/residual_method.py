@@ -8,7 +8,7 @@ from .baseline import Baseline
 from .comparison import MILLION, UNIT_GAIN, Comparison, median
 from .detector import distance_milli, mean_and_spread
 from .envelope import Extractor
-from .faults import by_transducer, sound_paths
+from .faults import by_transducer, sound_paths, without_failing_transducers
 from .inspector import Inspector
 from .model import Model
 from .tables import rounded
@@ -57,6 +57,7 @@ class ResidualInspector(Inspector):
         self.worth_keeping, self.signal_mc = False, None
         values: list[int | None] = [None] * len(_FIGURES)
         paths = [path for path in range(len(self.usable)) if self.usable[path]]
+        paths = self._keep(without_failing_transducers(self.model.paths, paths))
         if self._can_compare(verdict, paths):
             self._compare(verdict, paths, values, feed)
         for path in range(len(self.usable)):
@@ -67,6 +68,13 @@ class ResidualInspector(Inspector):
         verdict.figures += [
             (name, value, places) for (name, places), value in zip(_FIGURES, values)
         ]
+
+    def _keep(self, paths: "list[int]") -> "list[int]":
+        """Every other path is faulty."""
+        if len(paths) < sum(self.usable):
+            for path in range(len(self.usable)):
+                self.usable[path] = path in paths
+        return paths
 
     def _enough(self, paths: "list[int]") -> bool:
         return 2 * len(paths) >= len(self.usable)
@@ -145,9 +153,7 @@ class ResidualInspector(Inspector):
                 verdict.reason = "the signals do not match the baseline: is it this plate's model?"
             return
 
-        paths = sound_paths(comparison, self.model.paths, paths) or paths
-        for path in range(len(self.usable)):
-            self.usable[path] = path in paths
+        paths = self._keep(sound_paths(comparison, self.model.paths, paths) or paths)
         offset_mc = median([comparison.offsets_mc[path] for path in paths])
         self.signal_mc = refined_mc = fitted_mc + offset_mc
         if not low_mc <= refined_mc <= high_mc:

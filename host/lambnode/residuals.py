@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from lambfw.inspector import open_inspector
-from lambnode.arrays import FloatArray
 from lambnode.baseline.compare import Compared, compare
-from lambnode.baseline.curve import Baseline
-from lambnode.baseline.drift import Drift
+from lambnode.baseline.curve import Baseline, correlation
 from lambnode.baseline.export import node_baseline, node_spectra
 from lambnode.baseline.reference import Reference
 from lambnode.digitise import digitise
@@ -24,7 +22,7 @@ from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel, assemble
 
 # Healthy records beyond the recorded range show up to three times the expected index.
-_ALLOWANCE = 3
+ALLOWANCE = 3
 _FURTHEST_K = 3.0
 _NEAREST_K = 1.0
 _CODE_BYTES = 24_000
@@ -43,6 +41,10 @@ class ResidualModel:
     locator: FittedLocator | None
     provenance: dict[str, Any]
     demo: bool = False
+    accepted: tuple[tuple[float, float], ...] = ()
+    """The temperature and mean damage index of each change that the user has accepted."""
+    trained: Baseline | None = None
+    """The baseline before any extension, where there has been one."""
 
     @property
     def recorded_c(self) -> tuple[float, float]:
@@ -52,7 +54,7 @@ class ResidualModel:
     def trusted_c(self) -> tuple[float, float]:
         """As far beyond the records as the baseline's error stays small beside the margin."""
         beyond_k = np.arange(_NEAREST_K, _FURTHEST_K + 0.01, 0.25)
-        limit = self.reference.settings["margin"] / 1e6 / _ALLOWANCE
+        limit = self.reference.settings["margin"] / 1e6 / ALLOWANCE
         ends_c = []
         for end_c, outward in zip(self.recorded_c, (-1, 1), strict=True):
             small = self.baseline.expected_index(end_c + outward * beyond_k) <= limit
@@ -100,28 +102,25 @@ class ResidualModel:
             "locator": locator and locator.settings,
         }
         # The held-out records already show the baseline's error among its own points.
-        expected = baseline.expected_index(np.arange(trusted_c[0], trusted_c[1] + 1.01))
+        kelvins_c = np.arange(trusted_c[0], trusted_c[1] + 1.01)
+        expected = baseline.expected_index(kelvins_c)
         expected -= baseline.expected_index(baseline.temperatures_c).min()
+        # An accepted change was seen at one temperature, and is only moved to the others.
+        for at_c, index in self.accepted:
+            expected += index * (1 - correlation(at_c, kelvins_c, baseline.length_k) ** 2)
         tables |= {
             "healthy_indices": np.array(self.reference.healthy_indices, np.int32),
-            "allowances": np.rint(1e6 * _ALLOWANCE * expected.clip(0)).astype(np.int32),
+            "allowances": np.rint(1e6 * ALLOWANCE * expected.clip(0)).astype(np.int32),
             **(locator.tables if locator else {}),
         }
-        drift = baseline.drift
+        baselines = {"baseline": baseline, **({"trained": self.trained} if self.trained else {})}
         notes = {
-            "summary": [f"Residual method on {len(self.pairs)} paths.", *self.describe(), *remarks],
+            "summary": [f"Residual method. Paths: {len(self.pairs)}.", *self.describe(), *remarks],
             "provenance": self.provenance,
             "reference": asdict(self.reference),
             "factor_range_c": self.factor_range_c,
-            "baseline": {
-                "reference_c": drift.reference_c,
-                "stretch": drift.stretch.tolist(),
-                "log_amplitude": drift.log_amplitude.tolist(),
-                "temperatures_c": baseline.temperatures_c.tolist(),
-                "counts": baseline.counts.tolist(),
-                "length_k": baseline.length_k,
-                "noise": baseline.noise,
-            },
+            "accepted": self.accepted,
+            **{name: each.to_dict() for name, each in baselines.items()},
             "locator": locator and locator.to_dict(),
         }
         paths, bins = baseline.spectra.shape[1:]
@@ -135,7 +134,9 @@ class ResidualModel:
             working_bytes=working_bytes + (locator.heap_bytes if locator else 0),
             demo=self.demo,
             notes=notes,
-            host_tables={"spectra": baseline.spectra.astype(np.complex64)},
+            host_tables={
+                name: each.spectra.astype(np.complex64) for name, each in baselines.items()
+            },
         )
 
 
@@ -143,36 +144,24 @@ class ResidualModel:
 def residual_model(model: StoredModel) -> ResidualModel:
     if model.node.method != "residual":
         raise InputError("This needs a model of the residual method. Train one without --method.")
-    spectra = (
-        model.host_table("spectra")
-        .astype(complex)
-        .reshape(-1, len(model.pairs), model.band.plan.bins)
-    )
-    notes, fitted = model.notes, model.notes["baseline"]
+    notes = model.notes
 
-    def floats(name: str) -> FloatArray:
-        return np.array(fitted[name], float)
+    def baseline(name: str) -> Baseline:
+        spectra = model.host_table(name)
+        return Baseline.from_dict(model.band, notes[name], spectra)
 
-    drift = Drift(fitted["reference_c"], floats("stretch"), floats("log_amplitude"))
-    baseline = Baseline(
-        model.band,
-        drift,
-        floats("temperatures_c"),
-        spectra,
-        floats("counts"),
-        fitted["length_k"],
-        fitted["noise"],
-    )
     return ResidualModel(
         model.layout,
         model.pairs,
-        baseline,
+        baseline("baseline"),
         Reference(**notes["reference"]),
         model.node.settings["thermometer"],
         notes["factor_range_c"] and tuple(notes["factor_range_c"]),
         FittedLocator.from_model(model),
         notes["provenance"],
         model.is_demo,
+        tuple((at_c, index) for at_c, index in notes["accepted"]),
+        baseline("trained") if "trained" in notes else None,
     )
 
 

@@ -68,8 +68,9 @@ def test_agrees_with_scipy_on_outside_records(shared_data, records, full_scale):
     print(f"\n{np.sum(~live)} dead, with SNR {snr_db[~live].round()} dB", end="")
     snr_db, max_percent = snr_db[live], max_percent[live]
     print(
-        f"\n{records.__name__}, {len(found)} traces, peak {full_scale}: SNR {snr_db.min():.1f} dB at "
-        f"worst, {np.median(snr_db):.1f} median; max within {max_percent.max():.2f} %; tmax within "
+        f"\n{records.__name__}, {len(found)} traces, peak {full_scale}: "
+        f"SNR {snr_db.min():.1f} dB at worst, {np.median(snr_db):.1f} median; "
+        f"max within {max_percent.max():.2f} %; tmax within "
         f"{np.percentile(tmax_percent, 95):.1f} % on 95 %"
     )
     assert snr_db.min() >= 50

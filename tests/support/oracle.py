@@ -38,7 +38,7 @@ class Accuracy:
     """Of a carrier period."""
 
     def __str__(self):
-        return f"SNR {self.snr_db:.0f} dB, max {self.max_percent:.2f} %, tmax {self.tmax_percent:.1f} %"
+        return "SNR {:.0f} dB, max {:.2f} %, tmax {:.1f} %".format(*vars(self).values())
 
 
 def accuracy(extractor, samples):

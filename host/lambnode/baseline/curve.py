@@ -7,6 +7,7 @@ drift taken out, where it is smooth over tens of kelvin.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +21,7 @@ _MISSED_DRIFT = 0.3
 _NOISES = np.geomspace(1e-7, 3e-2, 23)
 
 
-def _correlation(first_c: ArrayLike, second_c: ArrayLike, length_k: float) -> FloatArray:
+def correlation(first_c: ArrayLike, second_c: ArrayLike, length_k: float) -> FloatArray:
     """Rational quadratic, since late echoes drift faster than early packets."""
     return 1 / (1 + np.subtract.outer(first_c, second_c) ** 2 / (2 * length_k**2))
 
@@ -70,12 +71,12 @@ class Baseline:
 
     @cached_property
     def _precision(self) -> FloatArray:
-        covariance = _correlation(self.temperatures_c, self.temperatures_c, self.length_k)
+        covariance = correlation(self.temperatures_c, self.temperatures_c, self.length_k)
         return np.linalg.inv(covariance + np.diag(self.noise / self.counts))
 
     def at(self, temperature_c: float) -> ComplexArray:
         """Shape (paths, bins)."""
-        weights = _correlation(temperature_c, self.temperatures_c, self.length_k) @ self._precision
+        weights = correlation(temperature_c, self.temperatures_c, self.length_k) @ self._precision
         surprise = np.tensordot(weights, self._surprises.view(float), 1).view(complex)
         waves, edges = np.split(surprise, [self.band.plan.envelope_points], axis=1)
         waves = np.fft.fft(waves * self.drift.turning(self.band, temperature_c), norm="ortho")
@@ -83,8 +84,35 @@ class Baseline:
 
     def expected_index(self, temperatures_c: ArrayLike) -> FloatArray:
         """The damage index that the baseline's own error gives a healthy record."""
-        near = _correlation(temperatures_c, self.temperatures_c, self.length_k)
+        near = correlation(temperatures_c, self.temperatures_c, self.length_k)
         return np.maximum(1 - np.sum(near @ self._precision * near, axis=-1), 0) / 2
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the band and the spectra."""
+        return {
+            "reference_c": self.reference_c,
+            "stretch": self.drift.stretch.tolist(),
+            "log_amplitude": self.drift.log_amplitude.tolist(),
+            "temperatures_c": self.temperatures_c.tolist(),
+            "counts": self.counts.tolist(),
+            "length_k": self.length_k,
+            "noise": self.noise,
+        }
+
+    @classmethod
+    def from_dict(cls, band: Band, stored: dict[str, Any], spectra: ComplexArray) -> "Baseline":
+        stretch, log_amplitude, temperatures_c, counts = (
+            np.array(stored[name], float)
+            for name in ("stretch", "log_amplitude", "temperatures_c", "counts")
+        )
+        drift = Drift(stored["reference_c"], stretch, log_amplitude)
+        points = spectra.astype(complex).reshape(len(counts), -1, band.plan.bins)
+        return cls(band, drift, temperatures_c, points, counts, stored["length_k"], stored["noise"])
+
+    def changed(self, change: ComplexArray, at_c: float) -> "Baseline":
+        """With waves that were seen at one temperature added at every temperature."""
+        moved = [self.drift.moved(self.band, change, at_c, to_c) for to_c in self.temperatures_c]
+        return replace(self, spectra=self.spectra + moved)
 
     def tuned(self) -> "Baseline":
         """With the length and noise of greatest evidence, or the usual ones for too few points."""
@@ -99,7 +127,7 @@ class Baseline:
         scatter = (scaled @ scaled.conj().T).real * np.outer(weight, weight)
         choices = []
         for length_k in usual_k * np.geomspace(1 / 4, 8, 16):
-            covariance = _correlation(self.temperatures_c, self.temperatures_c, length_k)
+            covariance = correlation(self.temperatures_c, self.temperatures_c, length_k)
             values, vectors = np.linalg.eigh(covariance * np.outer(weight, weight))
             variances = values.clip(0) + _NOISES[:, None]
             seen = np.sum(scatter @ vectors * vectors, axis=0)

@@ -54,7 +54,7 @@ def stretched(band: Band, spectra: ComplexArray, stretch: FloatArray | float) ->
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """Polynomials in kelvin above the reference, lowest power first, with a column for each path."""
+    """Polynomials in kelvin above the reference, lowest power first; a column for each path."""
 
     reference_c: float
     stretch: FloatArray
@@ -89,7 +89,7 @@ def typical_phase(band: Band, spectra: ComplexArray) -> float:
 def measured_stretches(
     band: Band, spectra: ComplexArray, anchor: ComplexArray, reach: float
 ) -> FloatArray:
-    """The one stretch of `anchor`, within +-reach, that best matches each of (records, paths, bins)."""
+    """The stretch of `anchor`, within +-reach, that best matches each (paths, bins) record."""
     steps = int(np.clip(reach * typical_phase(band, anchor) / 0.2, 3, 300))
     trials = np.linspace(-reach, reach, 2 * steps + 1)
     unit = (spectra / np.linalg.norm(spectra, axis=2, keepdims=True)).reshape(len(spectra), -1)

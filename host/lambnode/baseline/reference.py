@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from lambfw.detector import distance_milli, mean_and_spread
-from lambnode.arrays import FloatArray
+from lambnode.arrays import BoolArray, FloatArray
 from lambnode.baseline.compare import compare
 from lambnode.baseline.curve import Baseline
 from lambnode.baseline.fitting import Records, pooled
@@ -29,10 +29,11 @@ class Reference:
     """What lambfw.detector takes."""
     held_out: int
 
-    def excess(self, indices: FloatArray, usable: Any = slice(None)) -> float:
+    def excess(self, indices: FloatArray, usable: BoolArray, allowance: float = 0) -> float:
         """The distance as a multiple of the threshold, by the node's own arithmetic."""
         rises = (np.rint(1e6 * indices) - self.healthy_indices)[usable].astype(int).tolist()
-        distance = distance_milli(*mean_and_spread(rises), self.settings, self.settings["margin"])
+        margin = self.settings["margin"] + round(1e6 * allowance)
+        distance = distance_milli(*mean_and_spread(rises), self.settings, margin)
         return distance / self.settings["threshold_milli"]
 
     def false_alarm_rate(self) -> float | None:
@@ -49,7 +50,7 @@ class Reference:
         return float(stats.f.sf(statistic, features, count - features))
 
 
-def _within(temperatures_c: FloatArray, others_c: FloatArray) -> Any:
+def _within(temperatures_c: FloatArray, others_c: FloatArray) -> BoolArray:
     return (temperatures_c > others_c.min() - 0.5) & (temperatures_c < others_c.max() + 0.5)
 
 

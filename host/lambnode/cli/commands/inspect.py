@@ -10,6 +10,7 @@ from lambnode.cli import options
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--port", help="Send the traces to the node at this serial port, which computes.")
+@click.option("--sharpen", is_flag=True, help="Refine each position with the full wave model.")
 @options.workers
 @options.as_json
 def command(model: str, as_json: bool, **arguments: Any) -> None:
@@ -18,7 +19,7 @@ def command(model: str, as_json: bool, **arguments: Any) -> None:
     DATA is an OGW file, folder tree or zip, or a manifest. A record that cannot be read is named,
     the rest go on, and the status is 2.
     """
-    from lambnode.cli.verdicts import describe
+    from lambnode.cli.verdicts import describe, printable
     from lambnode.errors import LambnodeError
     from lambnode.inspection import inspect
     from lambnode.model import load_model
@@ -26,9 +27,15 @@ def command(model: str, as_json: bool, **arguments: Any) -> None:
     failed = False
     for result in inspect(load_model(model), **arguments):
         if isinstance(result, LambnodeError):
-            click.echo(f"Error: {result}", err=True)
+            click.echo(printable(f"Error: {result}"), err=True)
             failed = True
+        elif as_json:
+            click.echo(json.dumps(result))
+        elif result.get("host_x_mm") is None:
+            click.echo(describe(result))
         else:
-            click.echo(json.dumps(result) if as_json else describe(result))
+            click.echo(
+                "{}; sharpened to ({host_x_mm}, {host_y_mm}) mm".format(describe(result), **result)
+            )
     if failed:
         raise SystemExit(2)

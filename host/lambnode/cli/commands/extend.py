@@ -1,0 +1,45 @@
+import click
+
+from lambnode.cli import options
+
+
+def _listed(temperatures_c: list[float]) -> str:
+    return ", ".join(f"{temperature_c:.1f}" for temperature_c in temperatures_c) + " C"
+
+
+@click.command("extend")
+@click.argument("folder", metavar="MODEL")
+@click.argument("data", nargs=-1)
+@options.port
+def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
+    """Widen MODEL's temperature range with the spectra that its node has kept, and reflash.
+
+    With DATA, those records serve instead, and a node is flashed only if --port names one.
+    """
+    from lambnode.cli.revision import publish
+    from lambnode.link import Node
+    from lambnode.model import load_model
+    from lambnode.records import read_measurements
+    from lambnode.upkeep import Candidate, candidates_in, extend
+
+    model = load_model(folder)
+    if data:
+        candidates = candidates_in(model, read_measurements(data, model.layout.carrier_khz))
+    else:
+        with Node.open(port) as node:
+            node.require_model(model)
+            port, kept = node.port, node.kept_spectra()
+        candidates = [
+            Candidate.from_node(model, each.temperature_mc, each.spectra) for each in kept
+        ]
+    extension = extend(model, candidates)
+    if extension.refused_c:
+        click.echo(
+            f"Not taken, since they do not continue the healthy baseline: "
+            f"{_listed(extension.refused_c)}. That is damage, or the temperatures between are missing."
+        )
+    if extension.taken_c:
+        click.echo(f"Taken: {_listed(extension.taken_c)}.")
+        publish(folder, model, extension.model, port)
+    else:
+        click.echo("There is nothing to add. The model is unchanged.")

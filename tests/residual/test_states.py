@@ -1,0 +1,234 @@
+"""The state that the node gives, on simulated records that it was not trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lambnode.errors import InputError
+from lambnode.inspection import Judge
+from lambnode.layout import Layout
+from lambnode.measurement import Label
+from lambnode.simulation import Condition, Damage, Plate
+from lambnode.simulation.campaigns import healthy_sweep, record
+from lambnode.training import train
+
+CORNERS = {"A": (40, 50), "B": (355, 45), "C": (350, 260), "D": (50, 250)}
+
+
+def paths_of(plate, name):
+    return [list(pair) for pair in plate.layout.pairs if name in pair]
+
+
+def verdicts(plate, model, rng, damages=(), count=3, **condition):
+    judge = Judge(model)
+    return [
+        judge(plate.measure(at_c, damages, rng=rng, condition=Condition(**condition)))
+        for at_c in rng.uniform(20, 60, count)
+    ]
+
+
+@pytest.mark.parametrize("temperatures", [21, 5])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {},
+        {"gain": 1.05},
+        {"gain": 0.93},
+        {"gradient_k": (1, 0)},
+        {"gradient_k": (0, 1)},
+        {"probe_bias_k": 2},
+        {"warming": -1, "age_years": 1},
+        {"debonded": {"T4": 0.04}},
+    ],
+    ids=str,
+)
+def test_drift_is_neither_damage_nor_a_fault(trained, rng, temperatures, condition):
+    plate, model = trained(count=temperatures)
+    for damages, state in (((), "healthy"), ([Damage(*rng.uniform(60, 440, 2))], "damaged")):
+        for verdict in verdicts(plate, model, rng, damages, 2, **condition):
+            assert (verdict["state"], verdict["faulty_paths"]) == (state, [])
+
+
+def test_the_signals_correct_the_probe(trained, rng):
+    plate, model = trained()
+    verdict = Judge(model)(plate.measure(33, rng=rng, condition=Condition(probe_bias_k=2.5)))
+    assert verdict["temperature_c"] == pytest.approx(33, abs=0.4)
+    assert verdict["di_mean"] < verdict["di_mean_raw"] / 100
+
+
+@pytest.mark.parametrize("damages", [(), [Damage(150, 300)]], ids=["healthy", "damaged"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"dead": ["T3"]},
+        {"clipped": ["T3"]},
+        *({"debonded": {"T3": lost}} for lost in (0.12, 0.4, 0.8)),
+    ],
+    ids=str,
+)
+def test_a_faulty_transducer_is_named_and_left_out(trained, rng, fault, damages):
+    plate, model = trained()
+    for verdict in verdicts(plate, model, rng, damages, **fault):
+        assert verdict["state"] == ("damaged" if damages else "healthy")
+        assert verdict["faulty_paths"] == paths_of(plate, "T3")
+
+
+@pytest.mark.parametrize("wrong", ["reversed", "hum"])
+def test_one_miswired_path_is_a_fault(trained, rng, wrong):
+    plate, model = trained()
+    measurement = plate.measure(31, rng=rng)
+    trace = measurement.traces_v[20]
+    trace[:] = -trace if wrong == "reversed" else rng.normal(0, 3 * trace.std(), len(trace))
+    verdict = Judge(model)(measurement)
+    assert (verdict["state"], verdict["faulty_paths"]) == ("healthy", [list(measurement.pairs[20])])
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("place_mm", [(250, 250), (290, 455), (60, 45), (440, 120)])
+@pytest.mark.parametrize("strength", [1, 10])
+def test_severe_or_close_damage_is_not_a_fault(trained, rng, seed, place_mm, strength):
+    plate, model = trained(seed)
+    for verdict in verdicts(plate, model, rng, [Damage(*place_mm, strength=strength)], 2):
+        assert (verdict["state"], verdict["faulty_paths"]) == ("damaged", [])
+
+
+@pytest.mark.parametrize(
+    ("temperature_c", "condition", "state", "reason"),
+    [
+        (70, {}, "out_of_range", "outside the trusted range, 1"),
+        (65, {}, "out_of_range", "outside the trusted range"),
+        (10, {}, "out_of_range", "outside the trusted range"),
+        (40, {"probe_bias_k": 6}, "out_of_range", "disagree"),
+        (40, {"gain": 0.5}, "sensor_fault", "% of the baseline's"),
+        (40, {"dead": ["T1", "T2", "T3", "T4", "T5"]}, "sensor_fault", "more than half"),
+        (40, {"dead": [f"T{n}" for n in range(1, 13)]}, "sensor_fault", "every path"),
+    ],
+)
+def test_it_never_says_healthy_when_it_cannot_tell(
+    trained, rng, temperature_c, condition, state, reason
+):
+    plate, model = trained()
+    verdict = Judge(model)(plate.measure(temperature_c, rng=rng, condition=Condition(**condition)))
+    assert verdict["state"] == state
+    assert reason in verdict["reason"]
+
+
+def test_a_failed_probe_is_a_fault(trained, rng):
+    plate, model = trained()
+    verdict = Judge(model)(replace(plate.measure(30, rng=rng), temperature_c=None))
+    assert (verdict["state"], verdict["temperature_c"]) == ("sensor_fault", None)
+
+
+@pytest.mark.parametrize("other", [0, 2, 3])
+def test_another_plates_model_is_out_of_range(trained, rng, other):
+    for verdict in verdicts(Plate.ogw(seed=other), trained()[1], rng):
+        assert verdict["state"] == "out_of_range"
+
+
+def test_four_transducers(rng):
+    plate = Plate.for_layout(Layout(CORNERS, 40, plate_mm=(400, 300)), seed=2)
+    model = train(list(record(plate, healthy_sweep(count=11))), plate.layout, locate=False)
+    for damages, condition, state, faulty in [
+        ((), {"gradient_k": (1, 0)}, "healthy", []),
+        ([Damage(150, 120)], {}, "damaged", []),
+        ([Damage(150, 120, strength=10)], {}, "damaged", []),
+        ((), {"debonded": {"B": 0.3}}, "healthy", paths_of(plate, "B")),
+        (
+            (),
+            {"dead": ["B", "C"]},
+            "sensor_fault",
+            [list(p) for p in plate.layout.pairs if p != ("A", "D")],
+        ),
+    ]:
+        for verdict in verdicts(plate, model, rng, damages, **condition):
+            assert (verdict["state"], verdict["faulty_paths"]) == (state, faulty), condition
+
+
+def test_without_a_thermometer_the_signals_serve(rng):
+    plate = Plate.ogw(seed=2)
+
+    def unread(measurement):
+        return replace(measurement, temperature_c=None)
+
+    judge = Judge(
+        train(
+            [unread(m) for m in record(plate, healthy_sweep(count=15))], plate.layout, locate=False
+        )
+    )
+    for at_c, damages, state in [
+        (23, (), "healthy"),
+        (57, (), "healthy"),
+        (41, [Damage(99, 199)], "damaged"),
+        (80, (), "out_of_range"),
+    ]:
+        verdict = judge(unread(plate.measure(at_c, damages, rng=rng)))
+        assert (verdict["state"], verdict["temperature_c"]) == (state, None)
+
+
+@pytest.mark.parametrize("noise_v", [0, 1.5e-3])
+def test_one_record_gives_a_narrow_model_whose_threshold_knows_the_noise(rng, noise_v):
+    plate = Plate.ogw(seed=2)
+
+    def measure(at_c, damages=()):
+        clean = plate.measure(at_c, damages, rng=rng)
+        return replace(clean, traces_v=clean.traces_v + rng.normal(0, noise_v, (66, 656)))
+
+    judge = Judge(train([measure(25)], plate.layout, locate=False))
+    states = [
+        judge(m)["state"]
+        for m in (measure(25.3), measure(25, [Damage(200, 200, strength=3)]), measure(30))
+    ]
+    assert states == ["healthy", "damaged", "out_of_range"]
+
+
+def test_training_leaves_out_what_would_blind_it(rng):
+    plate = Plate.ogw(seed=2)
+    measurements = list(record(plate, healthy_sweep()))
+    measurements.append(
+        replace(
+            plate.measure(41, [Damage(200, 200, strength=2)], rng=rng),
+            name="mislabelled",
+            label=Label(False),
+        )
+    )
+    measurements.append(plate.measure(33, rng=rng, condition=Condition(dead=[("T9", "T10")])))
+    model = train(measurements, plate.layout, locate=False)
+    assert "mislabelled" in "".join(model.notes["summary"])
+    assert len(model.pairs) == 66
+    assert Judge(model)(plate.measure(41, [Damage(200, 200)], rng=rng))["state"] == "damaged"
+
+
+def test_training_refuses_records_that_cannot_serve(rng):
+    plate = Plate.ogw()
+    healthy = plate.measure(20, rng=rng, name="first")
+    for measurements, cause in [
+        ([plate.measure(20, [Damage(99, 99)], rng=rng)], "needs healthy records"),
+        ([healthy, replace(healthy, name="bare", temperature_c=None)], "bare: it has no temp"),
+        ([replace(healthy, traces_v=np.zeros((66, 656)))], "dead or clipped"),
+        ([replace(healthy, carrier_khz=80)], "80 kHz"),
+        ([healthy, replace(healthy, traces_v=healthy.traces_v[:, :400])], "as long as the others"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            train(measurements, plate.layout, locate=False)
+
+
+def test_a_record_at_another_rate_and_trigger_gives_the_same_state(trained, rng):
+    plate, model = trained()
+    for damages, state in (((), "healthy"), ([Damage(99, 299)], "damaged")):
+        fast = plate.measure(44, damages, rng=rng, sample_rate_hz=3.7e6, samples=4900)
+        late = replace(fast, traces_v=fast.traces_v[:, 5:], start_us=5 / 3.7)
+        verdict = Judge(model)(late)
+        assert (verdict["state"], verdict["faulty_paths"]) == (state, [])
+
+
+def test_the_false_alarm_rate_holds_without_a_margin(rng):
+    plate = Plate.for_layout(Layout(CORNERS, 40, plate_mm=(400, 300)), seed=2)
+
+    def fresh(count):
+        return [plate.measure(at_c, rng=rng) for at_c in rng.uniform(25, 35, count)]
+
+    model = train(fresh(150), plate.layout, locate=False, margin=0, false_alarm_rate=0.1)
+    # Only a rise alarms, so the rate is at most its setting.
+    share = np.mean([verdict["state"] != "healthy" for verdict in map(Judge(model), fresh(400))])
+    assert 0.005 < share < 0.13

@@ -1,0 +1,96 @@
+import itertools
+
+import pytest
+from click.testing import CliRunner
+
+from lambnode.cli import main
+from lambnode.emulation import emulate
+from lambnode.emulation.scene import Scene
+from lambnode.errors import InputError
+from lambnode.inspection import Judge
+from lambnode.link import Node, flash
+from lambnode.model import load_model
+from lambnode.residuals import residual_model
+from lambnode.simulation import Damage, Plate
+from lambnode.simulation.campaigns import healthy_sweep, record
+from lambnode.training import train
+from lambnode.upkeep import accept, candidates_in, extend
+
+FIRST, SECOND = Damage(130, 330), Damage(370, 160)
+
+
+@pytest.fixture(scope="module")
+def narrow():
+    plate = Plate.ogw(seed=3)
+    return plate, train(list(record(plate, healthy_sweep(20, 24, 9))), plate.layout, locate=False)
+
+
+def test_extend_takes_healthy_kelvins_and_refuses_damaged_ones(narrow, rng):
+    plate, model = narrow
+    met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 40)]
+    met += [plate.measure(at_c + 0.5, [FIRST], rng=rng) for at_c in range(40, 44)]
+    extension = extend(model, candidates_in(model, met))
+    assert (len(extension.taken_c), len(extension.refused_c)) == (16, 4)
+    judge = Judge(extension.model)
+    assert Judge(model)(plate.measure(37, rng=rng))["state"] == "out_of_range"
+    assert judge(plate.measure(37, rng=rng))["state"] == "healthy"
+    assert judge(plate.measure(41, [FIRST], rng=rng))["state"] == "damaged"
+
+
+def test_slowly_growing_damage_is_not_learned_away(narrow, rng):
+    """It grows by a twentieth of the disc's strength with each new kelvin: the worst case."""
+    plate, model = narrow
+    states = []
+    for step in range(1, 25):
+        measurement = plate.measure(
+            24.5 + step / 2, [Damage(130, 330, strength=step / 20)], rng=rng
+        )
+        states.append(Judge(model)(measurement)["state"])
+        model = extend(model, candidates_in(model, [measurement])).model
+    assert "healthy" not in states[19:]
+    assert Judge(model)(plate.measure(22, [FIRST], rng=rng))["state"] == "damaged"
+
+
+def test_accepted_damage_is_healthy_at_every_temperature_and_a_second_is_found(trained, rng):
+    plate, model = trained()
+    judge = Judge(accept(model, [plate.measure(30, [FIRST], rng=rng) for _ in range(3)]))
+    for at_c in (21, 30, 44, 59):
+        assert judge(plate.measure(at_c, [FIRST], rng=rng))["state"] == "healthy"
+        assert judge(plate.measure(at_c, [FIRST, SECOND], rng=rng))["state"] == "damaged"
+
+
+def test_accept_refuses_what_it_cannot_judge_and_mixed_states(trained, rng):
+    plate, model = trained()
+    with pytest.raises(InputError, match="outside the trusted range"):
+        accept(model, [plate.measure(80, rng=rng)])
+    with pytest.raises(InputError, match="one and the same state"):
+        accept(model, [plate.measure(30, damages, rng=rng) for damages in ([FIRST], [SECOND])])
+
+
+def test_extend_and_accept_through_a_node(narrow, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    plate, model = narrow
+    model.save(tmp_path / "model")
+    scene = Scene(plate, temperatures_c=[at_c + 0.5 for at_c in range(24, 34)])
+
+    def run(command):
+        result = CliRunner().invoke(main, [command, str(tmp_path / "model"), "--port", board.port])
+        assert result.exit_code == 0, result.output
+
+    def state_after(skipped, **change):
+        if change:
+            scene.set(**change)
+        with Node.open(board.port) as node:
+            return next(itertools.islice(node.verdicts(), skipped, None))["state"]
+
+    with emulate("unix", scene) as board:
+        flash(model, board.port, interval_s=0.1)
+        state_after(11)
+        assert state_after(2, temperatures_c=[32]) == "out_of_range"
+        run("extend")
+        assert residual_model(load_model(tmp_path / "model")).trusted_c[1] > 34
+        assert load_model(tmp_path / "model" / "versions" / model.node.ident) == model
+        assert state_after(2) == "healthy"
+        assert state_after(2, damages=[FIRST]) == "damaged"
+        run("accept")
+        assert state_after(2) == "healthy"
