@@ -42,9 +42,7 @@ def run_demo(
     plate = Plate.ogw()
     scenes = healthy_sweep() if method == "residual" else ogw_set_1() + ogw_set_2(step_k=2)
     damaged = sum(bool(scene.damages) for scene in scenes)
-    report(
-        f"Training on a simulated plate: {len(scenes) - damaged} healthy records, {damaged} damaged."
-    )
+    report(f"A simulated plate gives {len(scenes) - damaged} healthy records, {damaged} damaged.")
     model = train(list(record(plate, scenes)), plate.layout, method, demo=True)
     for line in model.notes["summary"]:
         report(f"  {line}")

@@ -8,10 +8,11 @@ from lambnode.errors import InputError
 from lambnode.layout import Layout
 from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel
+from lambnode.records import Record, find_records
 
 
 def train(
-    data: Sequence[str | Path] | Sequence[Measurement],
+    data: Sequence[str | Path] | Sequence[Record] | Sequence[Measurement],
     layout: Layout,
     method: Literal["residual", "envelope"] = "residual",
     *,
@@ -23,11 +24,10 @@ def train(
     **options: Any,
 ) -> StoredModel:
     """`options` are the fields of EnvelopeOptions or of ResidualOptions, by method."""
-    from lambnode.records import find_records
     from lambnode.training.source import Source
 
     items: Any = data
-    if isinstance(data, str | Path) or not all(isinstance(item, Measurement) for item in data):
+    if isinstance(data, str | Path) or all(isinstance(item, str | Path) for item in data):
         items = find_records(items, layout.carrier_khz)
     source = Source(items, layout, jobs, dask)
     if method == "envelope":

@@ -289,5 +289,9 @@ def train_envelope(
         tables,
         working_bytes=tables["network"].nbytes + 16 * features.shape[1] + 4096,
         demo=demo,
-        notes={"summary": summary, "figures": figures, "provenance": source.provenance(seed)},
+        notes={
+            "summary": summary,
+            "figures": figures,
+            "provenance": source.provenance(seed, positions_mm.tolist() if plate_mm else ()),
+        },
     )

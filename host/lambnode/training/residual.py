@@ -172,9 +172,8 @@ def train_residual(
         noise_indices = np.mean([scan.noise_energies[kept] for scan in healthy], axis=0) / energies
         reference = fit_reference(indices, noise_indices, margin, options.false_alarm_rate)
 
-        locator = None
+        locator, labelled = None, []
         if options.locate:
-            labelled = []
             for scan in scans:
                 if scan.label and len(scan.label.positions_mm) == 1 and scan.label.damaged:
                     start_c = (
@@ -210,7 +209,7 @@ def train_residual(
             thermometer,
             factors and factors.range_c,
             locator,
-            source.provenance(seed),
+            source.provenance(seed, [position_mm for *_, position_mm in labelled]),
             demo,
         )
         return model.stored(remarks)

@@ -1,7 +1,7 @@
 """The measurements that a method trains on, read one at a time so that memory stays small."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from lambnode.band import Band
 from lambnode.errors import InputError, LambnodeError
 from lambnode.layout import Layout
-from lambnode.measurement import Measurement, Pair
+from lambnode.measurement import Measurement, Pair, Point
 from lambnode.parallel import map_records
 from lambnode.records import Record
 from lambnode.timebase import choose_band
@@ -58,9 +58,10 @@ class Source:
             results.append(result)
         return results
 
-    def provenance(self, seed: int) -> dict[str, Any]:
+    def provenance(self, seed: int, labelled_mm: Iterable[Point]) -> dict[str, Any]:
         return {
             "lambnode": version("lambnode"),
             "seed": seed,
             "measurements": [item.name for item in self.items],
+            "labelled_mm": sorted({(x_mm, y_mm) for x_mm, y_mm in labelled_mm}),
         }

@@ -35,8 +35,8 @@ def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
     extension = extend(model, candidates)
     if extension.refused_c:
         click.echo(
-            f"Not taken, since they do not continue the healthy baseline: "
-            f"{_listed(extension.refused_c)}. That is damage, or the temperatures between are missing."
+            f"Not taken: {_listed(extension.refused_c)}. They do not continue the healthy "
+            "baseline: that is damage, or the temperatures between are missing."
         )
     if extension.taken_c:
         click.echo(f"Taken: {_listed(extension.taken_c)}.")
