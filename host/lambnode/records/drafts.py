@@ -4,17 +4,17 @@ What names and files give away is filled in. What is left blank stops training u
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from lambnode.atomic import write_whole
 from lambnode.errors import InputError
+from lambnode.features import estimate_carrier_khz
 from lambnode.parallel import with_progress
 from lambnode.records import manifest, names
 from lambnode.records.instruments import READERS, read_channels
-from lambnode.records.trace import Channel, Trace
+from lambnode.records.trace import Channel
 
 LAYOUT_NAME = "layout.toml"
 _COLUMNS = "measurement file channel drive_channel actuator sensor temperature_c state x_mm y_mm"
@@ -64,11 +64,11 @@ def write_drafts(folder: str | Path) -> Draft:
         drives = [each for each in channels if _DRIVE.fullmatch(names.split_unit(each.name)[0])]
         drive = drives[0] if len(drives) == 1 and len(channels) > 1 else None
         rows += [_row(file, each, drive) for each in channels if each is not drive]
-        if carrier_khz is None and channels[0].clock.rates_hz:
-            try:
-                carrier_khz = _strongest_khz((drive or channels[0]).trace(folder / file))
-            except InputError as error:
-                problems.append(error)
+        if carrier_khz is None:
+            # It is only a hint, so any channel that gives one will do.
+            with suppress(InputError):
+                trace = (drive or channels[0]).trace(folder / file)
+                carrier_khz = estimate_carrier_khz(trace.values_v, trace.sample_rate_hz)
     if not rows:
         cause = f" {problems[0]}" if problems else ""
         raise InputError(f"{folder}: no readable file of traces ({', '.join(READERS)}).{cause}")
@@ -110,15 +110,6 @@ def _row(file: Path, channel: Channel, drive: Channel | None) -> dict[str, str]:
         "state": "" if doubted else "damaged" if states.pop() else "healthy",
     }
     return row if channel.clock.rates_hz else row | {"sample_rate_hz": ""}
-
-
-def _strongest_khz(trace: Trace) -> float:
-    """The middle of the spectrum's highest hump, to three digits."""
-    power = abs(np.fft.rfft(trace.values_v - np.median(trace.values_v))) ** 2
-    frequencies_khz = np.fft.rfftfreq(len(trace.values_v), 1e3 / trace.sample_rate_hz)
-    peak_khz = frequencies_khz[1 + power[1:].argmax()]
-    hump = abs(frequencies_khz - peak_khz) < 0.4 * peak_khz
-    return float(f"{np.average(frequencies_khz[hump], weights=power[hump] + 1e-300):.3g}")
 
 
 def _layout_text(transducers: list[str], carrier_khz: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from lambnode.errors import InputError
 from lambnode.measurement import Measurement, Pair
-from lambnode.records import manifest, ogw
+from lambnode.records import manifest, names, ogw
 
 
 class Record(Protocol):
@@ -31,6 +31,26 @@ def read_measurements(
 ) -> Iterator[Measurement]:
     """One at a time, stopping at the first bad one."""
     return (record.load() for record in find_records(data, carrier_khz))
+
+
+def position_of(name: str, records: Sequence[Record]) -> int:
+    known = [record.name for record in records]
+    if name not in known:
+        raise InputError(f"No usable measurement is named {name!r}. Choose {names.choices(known)}.")
+    return known.index(name)
+
+
+def two_of(records: Sequence[Record], baseline: str | None, later: str | None) -> list[Record]:
+    """A baseline and a later record. Names are needed only where there is a choice."""
+    named = [position_of(name, records) if name else None for name in (baseline, later)]
+    rest = [at for at in range(len(records)) if at not in named]
+    if (None in named and len(rest) != named.count(None)) or (baseline and baseline == later):
+        raise InputError(
+            "An image needs two measurements, and DATA has "
+            f"{names.choices([record.name for record in records])}. "
+            "Choose two with --baseline and --later."
+        )
+    return [records[rest.pop(0) if at is None else at] for at in named]
 
 
 def _records_at(path: Path, carrier_khz: float | None) -> Sequence[Record]:

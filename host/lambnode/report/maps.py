@@ -1,0 +1,132 @@
+"""Figures drawn on the plate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Polygon, Rectangle
+from matplotlib.patheffects import withStroke
+
+from lambnode.inspection import Verdict
+from lambnode.layout import Layout
+from lambnode.location.imaging import Image
+from lambnode.measurement import Pair, Point
+from lambnode.report.style import (
+    DAMAGE,
+    FAULT,
+    GREY,
+    INK,
+    MOST_VECTOR_MARKS,
+    as_text,
+    house_style,
+)
+
+_HALO = [withStroke(linewidth=2.5, foreground="white")]
+
+
+def _plate(layout: Layout) -> tuple[Figure, Axes]:
+    places_mm = np.array(list(layout.transducers_mm.values()))
+    corners_mm = np.array([(0, 0), layout.plate_mm]) if layout.plate_mm else places_mm
+    margin_mm = (0.02 if layout.plate_mm else 0.15) * np.ptp(corners_mm, axis=0).max()
+    low_mm, high_mm = corners_mm.min(axis=0) - margin_mm, corners_mm.max(axis=0) + margin_mm
+    width_mm, height_mm = high_mm - low_mm
+    figure = Figure(figsize=(5.6, 1.1 + np.clip(4.2 * height_mm / width_mm, 1, 6)))
+    axes = figure.add_subplot(aspect="equal", xlabel="x (mm)", ylabel="y (mm)")
+    axes.set(xlim=(low_mm[0], high_mm[0]), ylim=(low_mm[1], high_mm[1]))
+    if layout.plate_mm:
+        axes.add_patch(Rectangle((0, 0), *layout.plate_mm, fc="#f4f6f8", ec=INK, lw=0.8, zorder=0))
+    for stiffener in layout.stiffeners:
+        ends_mm = np.array([stiffener.from_mm, stiffener.to_mm])
+        x_mm, y_mm = ends_mm[1] - ends_mm[0]
+        aside_mm = np.array([-y_mm, x_mm]) * stiffener.width_mm / 2 / np.hypot(x_mm, y_mm)
+        outline_mm = [*(ends_mm + aside_mm), *(ends_mm[::-1] - aside_mm)]
+        axes.add_patch(Polygon(outline_mm, fill=False, ec=GREY, hatch="//", zorder=1.5))
+    axes.plot(*places_mm.T, "o", mfc="white", mec=INK, ms=6, zorder=4)
+    for name, place_mm in layout.transducers_mm.items():
+        axes.annotate(
+            as_text(name), place_mm, (5, 4), textcoords="offset points", path_effects=_HALO
+        )
+    return figure, axes
+
+
+def _finish(figure: Figure, axes: Axes) -> Figure:
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=3, columnspacing=1)
+    return figure
+
+
+def _mark_labelled(axes: Axes, labelled_mm: Sequence[Point]) -> None:
+    if labelled_mm:
+        points_mm = np.unique(labelled_mm, axis=0).T
+        axes.plot(*points_mm, "D", mfc="none", mec=INK, ms=7, zorder=5, label="as labelled")
+
+
+def plate_map(
+    layout: Layout, pairs: Sequence[Pair], verdicts: Sequence[Verdict], labelled_mm: Sequence[Point]
+) -> Figure:
+    with house_style():
+        figure, axes = _plate(layout)
+        axes.add_collection(
+            LineCollection(list(layout.ends_mm(pairs)), colors=GREY, lw=0.4, alpha=0.6)
+        )
+        if faulty := sorted({tuple(pair) for each in verdicts for pair in each["faulty_paths"]}):
+            lines = list(layout.ends_mm(faulty))
+            axes.add_collection(LineCollection(lines, colors=FAULT, lw=1.5, label="ever faulty"))
+        placed = [each for each in verdicts if each["x_mm"] is not None]
+        for each in placed[-100:]:
+            if radius_mm := each.get("radius_mm"):
+                circle = Circle((each["x_mm"], each["y_mm"]), radius_mm, color=DAMAGE, alpha=0.12)
+                axes.add_patch(circle)
+        if placed:
+            points_mm = np.array([(each["x_mm"], each["y_mm"]) for each in placed]).T
+            many = len(placed) > MOST_VECTOR_MARKS
+            axes.plot(
+                *points_mm, "X", c=DAMAGE, ms=5, zorder=6, label="damage found", rasterized=many
+            )
+        _mark_labelled(axes, labelled_mm)
+        return _finish(figure, axes)
+
+
+def _field(figure: Figure, axes: Axes, image: Image, colours: str, title: str) -> None:
+    mesh = axes.pcolormesh(
+        image.x_mm, image.y_mm, image.values, cmap=colours, vmin=0, rasterized=True, zorder=1
+    )
+    figure.colorbar(mesh, label=title, shrink=0.75)
+
+
+def damage_image(
+    layout: Layout,
+    image: Image,
+    *,
+    verdict: Verdict | None = None,
+    peak: tuple[float, float, float] | None = None,
+    labelled_mm: Sequence[Point] = (),
+) -> Figure:
+    """`peak` is x, y and radius in mm. Without a verdict of damage, the figure itself says so."""
+    with house_style():
+        figure, axes = _plate(layout)
+        _field(figure, axes, image, "Blues", "relative strength of change")
+        if peak or not verdict or verdict["state"] != "damaged":
+            axes.set_title("No threshold: a healthy plate's image has a peak too")
+        if peak:
+            ring = Circle(peak[:2], peak[2], fill=False, ec=INK, ls="--", label="strongest change")
+            axes.add_patch(ring).set(zorder=5, path_effects=_HALO)
+        if verdict and verdict["x_mm"] is not None:
+            found_mm = verdict["x_mm"], verdict["y_mm"]
+            axes.plot(*found_mm, "X", c=DAMAGE, mec="white", ms=8, zorder=7, label="verdict")
+            if radius_mm := verdict.get("radius_mm"):
+                ring = Circle(found_mm, radius_mm, fill=False, ec=DAMAGE, lw=1.5, zorder=6)
+                axes.add_patch(ring).set_label(f"uncertainty, {radius_mm:.0f} mm")
+            if (network_mm := (verdict["network_x_mm"], verdict["network_y_mm"])) != found_mm:
+                axes.plot(*network_mm, "+", c=INK, ms=9, zorder=6, label="network alone")
+        _mark_labelled(axes, labelled_mm)
+        return _finish(figure, axes)
+
+
+def error_map(layout: Layout, errors_mm: Image) -> Figure:
+    with house_style():
+        figure, axes = _plate(layout)
+        _field(figure, axes, errors_mm, "YlOrBr", "expected position error (mm)")
+        return figure

@@ -1,0 +1,217 @@
+"""The two pages: a model's report on records, and an image from two measurements alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from lambnode.compensation import Factors
+from lambnode.errors import InputError
+from lambnode.inspection import Verdict
+from lambnode.layout import Layout
+from lambnode.location import FittedLocator
+from lambnode.location.fitted import RADIUS_COVERAGE
+from lambnode.location.imaging import Image
+from lambnode.measurement import Measurement
+from lambnode.model import StoredModel
+from lambnode.report import charts, maps
+from lambnode.report.closeup import Closeup, against_record
+from lambnode.report.findings import Entry, Findings, gather
+from lambnode.report.page import Page, Section
+from lambnode.report.style import STATES
+
+_NO_THRESHOLD = (
+    "This image has no threshold: it shows where the change is strongest, not whether that is "
+    "damage. A healthy plate's image has a peak too."
+)
+_VERDICT_HEADER = "Measurement|State|Position (mm)|Temperature (°C)|Distance|Faulty paths|Reason"
+
+
+def report_page(
+    model: StoredModel,
+    data: Sequence[str | Path],
+    *,
+    measurement: str | None = None,
+    factors: Factors | None = None,
+    jobs: int | None = None,
+    dask: str | None = None,
+) -> Page:
+    """`measurement` names the one to show in detail; by default it is the last damaged one.
+
+    `factors` are drawn in place of curves fitted here. Unreadable records are in `.problems`.
+    """
+    findings = gather(model, data, jobs, dask)
+    entry, verdicts = findings.featured(measurement), findings.verdicts
+    origin = "From the factor file."
+    with threadpool_limits(1):
+        closeup, basis = findings.closeup(entry)
+        if factors is None:
+            factors, origin = findings.factors()
+    if factors:
+        origin += (
+            " Each band is the 95 % credible interval for a new record. The factors bring a "
+            f"record to {factors.coupon.reference_c:.1f} °C."
+        )
+    labelled_mm = [point for each in findings.entries for point in each.labelled_mm]
+    sections = [
+        Section(
+            "plate",
+            "Plate map",
+            "The model's paths, and every position found, each in its circle of uncertainty where "
+            "the method gives one.",
+            maps.plate_map(model.layout, model.pairs, verdicts, labelled_mm),
+        ),
+        _image_section(model, entry, closeup, basis),
+        Section(
+            "history",
+            "Verdict history against temperature",
+            figure=charts.history(verdicts, _trusted_c(model)),
+        ),
+        _traces_section(entry.record.name, closeup, basis),
+        Section(
+            "compensation", "Compensation curves", origin, factors and charts.compensation(factors)
+        ),
+        _health_section(entry.record.name, closeup, verdicts),
+        *_expected_error_section(model),
+        Section("provenance", "The model", rows=_provenance(model)),
+        Section(
+            "verdicts",
+            "Verdicts",
+            header=_VERDICT_HEADER.split("|"),
+            rows=[_verdict_row(verdict) for verdict in verdicts],
+        ),
+    ]
+    counts = Counter(verdict["state"] for verdict in verdicts)
+    return Page(
+        f"lambnode report: model {model.node.ident}" + " (a demo)" * model.is_demo,
+        _headline(findings, counts),
+        sections,
+        {state: counts[state] for state in STATES if counts[state]},
+        findings.problems,
+    )
+
+
+def image_page(layout: Layout, baseline: Measurement, later: Measurement) -> tuple[Page, Closeup]:
+    """Needs no model and no thermometer. The closeup's `.peak` is the strongest change."""
+    closeup = against_record(layout, baseline, later, need_image=True)
+    if closeup.image is None or closeup.usable.sum() < 3:
+        raise InputError(f"{later.name}: under 3 paths are neither dead nor clipped. Record again.")
+    headline = "No change"
+    if closeup.peak:
+        headline = "Strongest change at ({:.0f}, {:.0f}) mm, within {:.0f} mm".format(*closeup.peak)
+    basis = f"The baseline is {baseline.name}; the later traces are stretched to fit it."
+    figure = maps.damage_image(layout, closeup.image, peak=closeup.peak)
+    sections = [
+        Section("image", f"Change from {baseline.name} to {later.name}", _NO_THRESHOLD, figure),
+        _traces_section(later.name, closeup, basis),
+        _health_section(later.name, closeup, []),
+    ]
+    return Page("lambnode image", f"{headline} (no threshold)", sections), closeup
+
+
+def _headline(findings: Findings, counts: Counter[str]) -> str:
+    total = len(findings.verdicts) + len(findings.problems)
+    if counts["damaged"]:
+        return f"Damage in {counts['damaged']} of {total} measurements"
+    if unknown := total - counts["healthy"]:
+        return f"No damage found, but {unknown} of {total} measurements could not be judged"
+    return f"Healthy in {total} of {total} measurements"
+
+
+def _image_section(model: StoredModel, entry: Entry, closeup: Closeup, basis: str) -> Section:
+    verdict, title = entry.verdict, f"Damage image: {entry.record.name}"
+    text = f"The verdict is {verdict['state']}"
+    text += f", at {_position(verdict)} mm. " if verdict["x_mm"] is not None else ". "
+    if closeup.image is None:
+        lacking = (
+            "An image needs a [plate] in the layout, and paths that cross it in two directions."
+        )
+        return Section("image", title, text + (basis if closeup.baseline_v is None else lacking))
+    if verdict.get("radius_mm"):
+        text += f"The circle should hold the truth {RADIUS_COVERAGE:.0%} of the time."
+    else:
+        text += _NO_THRESHOLD
+    if held_out_mm := model.notes.get("figures", {}).get("held_out_error_mm"):
+        text += f" The network missed positions that it had not seen by {held_out_mm:.0f} mm."
+    figure = maps.damage_image(
+        model.layout,
+        closeup.image,
+        verdict=verdict,
+        peak=closeup.peak,
+        labelled_mm=entry.labelled_mm,
+    )
+    return Section("image", title, text, figure)
+
+
+def _traces_section(name: str, closeup: Closeup, basis: str) -> Section:
+    which = "" if closeup.baseline_v is None else ", on the paths that changed most and least"
+    text = f"The burst's band after the crosstalk{which}. {basis}"
+    return Section("traces", f"Traces: {name}", text, charts.traces(closeup))
+
+
+def _health_section(name: str, closeup: Closeup, verdicts: Sequence[Verdict]) -> Section:
+    text = "A failing bond weakens all of a transducer's paths alike; damage does not."
+    if closeup.gains is not None:
+        text += f" The levels are those of {name}."
+    return Section("health", "Transducer health", text, charts.health(closeup, verdicts))
+
+
+def _expected_error_section(model: StoredModel) -> list[Section]:
+    if (locator := FittedLocator.from_model(model)) is None:
+        return []
+    expected = locator.expected
+    text = (
+        f"{expected.mean_mm:.0f} mm on average, on simulated scatterers in the wave model that was "
+        "fitted to this plate. Real damage may give more."
+    )
+    figure = maps.error_map(model.layout, Image(expected.x_mm, expected.y_mm, expected.error_mm))
+    return [Section("uncertainty", "Expected position error", text, figure)]
+
+
+def _trusted_c(model: StoredModel) -> list[float] | None:
+    settings = model.node.settings
+    range_mc = settings.get("trusted_mc") or settings.get("temperature_range_mc")
+    return range_mc and [end_mc / 1e3 for end_mc in range_mc]
+
+
+def _provenance(model: StoredModel) -> list[tuple[str, object]]:
+    node, layout = model.node, model.layout
+    origin = model.notes.get("provenance", {})
+    rows: list[tuple[str, object]] = [
+        (
+            "Identity",
+            f"{node.ident}, {node.method} method, {len(model.blob) / 1e3:.1f} kB on a node",
+        ),
+        ("Burst", f"{layout.cycles:g} cycles at {layout.carrier_khz:g} kHz"),
+        (
+            "Records",
+            f"{len(model.pairs)} paths of {node.samples} samples at {node.sample_rate_hz / 1e3:g} kS/s",
+        ),
+        *(("Training", line) for line in model.notes.get("summary", [])),
+    ]
+    if origin:
+        names = origin["measurements"]
+        shown = names if len(names) <= 30 else [*names[:20], "...", *names[-10:]]
+        rows.append(("Made by", f"lambnode {origin['lambnode']}, with seed {origin['seed']}"))
+        rows.append(("Trained on", f"{len(names)} measurements: {', '.join(shown)}"))
+    return rows
+
+
+def _position(verdict: Verdict) -> str:
+    if verdict["x_mm"] is None:
+        return ""
+    radius = f" ± {verdict['radius_mm']:.0f}" if verdict.get("radius_mm") else ""
+    return f"({verdict['x_mm']:.0f}, {verdict['y_mm']:.0f}){radius}"
+
+
+def _verdict_row(verdict: Verdict) -> list[str]:
+    numbers = (verdict["temperature_c"], verdict.get("distance"))
+    return [
+        verdict["measurement"],
+        verdict["state"],
+        _position(verdict),
+        *("" if value is None else f"{value:.1f}" for value in numbers),
+        " ".join("-".join(pair) for pair in verdict["faulty_paths"]),
+        verdict["reason"],
+    ]
