@@ -65,7 +65,7 @@ def fit_group_speed(
     slowness = float(np.median(starts_us / lengths_mm))
     scatter_us = 0.05 * burst_us
     expected = np.array(
-        [10 * slowness, *np.multiply(slowness, [0.05, 0.05, 0.02, 0.02]), 0.1 * burst_us]
+        [10 * slowness, *np.multiply(slowness, [0.05, 0.05, 0.02, 0.02]), 0.3 * burst_us]
     )
     start = solution = np.array([slowness, 0, 0, 0, 0, 0])
     for _ in range(20):

@@ -1,12 +1,13 @@
 """The paper's four cases and the two usual rivals, side by side on the same healthy scans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from lambnode.arrays import BoolArray, FloatArray
 from lambnode.compensation.factors import Factors
-from lambnode.compensation.fitting import observe
+from lambnode.compensation.fitting import fit_factors, observe
 from lambnode.compensation.methods import (
     ByFactors,
     Method,
@@ -15,7 +16,8 @@ from lambnode.compensation.methods import (
     Uncompensated,
 )
 from lambnode.compensation.scans import Scan
-from lambnode.compensation.survey import Survey
+from lambnode.compensation.survey import Survey, healthy_only, temperatures_c
+from lambnode.measurement import Measurement
 
 CASES = ("case_1", "case_2", "case_3", "case_4", "selection", "selection_stretch")
 
@@ -63,7 +65,34 @@ def compare_cases(
     return dict(zip(CASES, results, strict=True))
 
 
+def compare_records(
+    survey: Survey, measurements: Iterable[Measurement], factors: Factors | None = None
+) -> list[dict[str, Any]]:
+    """A summary for each 5 K from the baseline, and one for all. Damaged records are left out.
+
+    Without factors from smaller specimens, they are fitted to the survey's own records.
+    """
+    factors = factors or fit_factors(survey)
+    scans = [survey.sampler.scan(each) for each in healthy_only(measurements)]
+    indices = compare_cases(survey, factors, scans, survey.healthy)
+    changes_k = temperatures_c(scans) - survey.baseline.require_temperature_c()
+    steps_k = 5 * (changes_k / 5).round().astype(int)
+    rows = []
+    for change_k in [*np.unique(steps_k).tolist(), None]:
+        chosen = np.isfinite(indices["case_1"]) & (change_k is None or steps_k == change_k)
+        if chosen.any():
+            rows.append(
+                {
+                    "change_k": change_k,
+                    "measurements": int(chosen.sum()),
+                    "di_mean": {case: float(np.nanmean(indices[case][chosen])) for case in CASES},
+                    "reduction_percent": reductions_percent(indices, chosen),
+                }
+            )
+    return rows
+
+
 def reductions_percent(indices: dict[str, FloatArray], chosen: BoolArray) -> dict[str, float]:
     """How far each case lowers Case 1's mean index over the chosen scans."""
-    raw = np.nanmean(indices["case_1"][chosen])
+    raw = np.nanmean(indices["case_1"][chosen]) + 1e-30
     return {case: float(100 * (1 - np.nanmean(indices[case][chosen]) / raw)) for case in CASES[1:]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -134,6 +134,26 @@ class Factors:
                 half = regression.half_width(scale.basis.design(at_c), credibility)
         coupon = self.coupon_only()._absolute([group], at_c)[:, 0]
         return Curve(coupon, mean, mean - half, mean + half)
+
+    def table(self, temperatures_c: Sequence[float] = ()) -> list[dict[str, Any]]:
+        """A row for each group at each temperature; by default, at five across the range."""
+        at_c = list(temperatures_c) or np.linspace(*self.range_c, 5).tolist()
+        return [
+            group._asdict()
+            | {
+                "temperature_c": temperature_c,
+                "amplitude": mean[0],
+                "amplitude_half_width": high[0] - mean[0],
+                "stretch": mean[1],
+                "stretch_half_width": high[1] - mean[1],
+                "coupon_amplitude": coupon[0],
+                "coupon_stretch": coupon[1],
+            }
+            for group in self.groups
+            for temperature_c, coupon, mean, _, high in zip(
+                at_c, *self.curve(group, at_c), strict=True
+            )
+        ]
 
     def with_scale(self, name: str, *specimens: Observations) -> "Factors":
         """One scale up. Its basis has the greatest evidence; without data, it is the last one's."""

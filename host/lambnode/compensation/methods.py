@@ -136,7 +136,7 @@ class Components:
 def _soundest(survey: Survey, library: Sequence[Scan]) -> list[Scan]:
     """Scans with no more faults than usual. A huge library is thinned evenly over temperature."""
     faults = np.array([survey.faulty(scan).sum() for scan in library])
-    sound = [library[row] for row in np.flatnonzero(faults <= np.median(faults))]
+    sound = [library[row] for row in np.flatnonzero(faults <= np.median(faults)).tolist()]
     order = np.argsort(temperatures_c(sound), kind="stable")
     kept = np.linspace(0, len(sound) - 1, min(len(sound), _MAX_LIBRARY)).round().astype(int)
     return [sound[row] for row in order[kept]]

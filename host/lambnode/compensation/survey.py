@@ -1,6 +1,6 @@
 """What healthy records say about a structure: its paths, baseline, wave speed and windows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -44,9 +44,8 @@ class Survey:
     ) -> None:
         self.layout = layout
         self.settings = settings = settings or Settings()
-        healthy = (each for each in measurements if not (each.label and each.label.damaged))
-        if (first := next(healthy, None)) is None:
-            raise InputError("There is no healthy record. Record the structure before any damage.")
+        healthy = healthy_only(measurements)
+        first = next(healthy)
         self.pairs: tuple[Pair, ...] = paths.eligible_pairs(
             layout, first.pairs, settings.max_stiffeners, settings.max_length_mm
         )
@@ -115,6 +114,8 @@ class Survey:
         """Eq. 2. A window that would begin in the crosstalk begins after it."""
         sampler = self.sampler
         if self.settings.window_us:
+            if not 0 <= self.settings.window_us[0] < self.settings.window_us[1] < 1e9:
+                raise InputError("Give the window as a start and a later end, in microseconds.")
             windows_us = np.tile(self.settings.window_us, (len(self.pairs), 1))
         else:
             starts_us = self.speed.arrivals_us(
@@ -137,3 +138,11 @@ class Survey:
 def temperatures_c(scans: Sequence[Scan]) -> FloatArray:
     """NaN where a scan has none."""
     return np.array([scan.temperature_c for scan in scans], float)
+
+
+def healthy_only(measurements: Iterable[Measurement]) -> Iterator[Measurement]:
+    """Those that are not labelled as damaged: at least one."""
+    healthy = (each for each in measurements if not (each.label and each.label.damaged))
+    if (first := next(healthy, None)) is None:
+        raise InputError("No record is healthy. Give records of the structure without damage.")
+    return chain([first], healthy)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lambnode.arrays import BoolArray, FloatArray
-from lambnode.diagnosis.threshold import mahalanobis_threshold
+from lambnode.diagnosis.threshold import mahalanobis_threshold, tail_rate
 
 DRIFT_MARGIN = 5e-4
 """Half the index that the Open Guided Waves disc, 10 mm across, gives its median path."""
@@ -16,18 +16,19 @@ _GROSS_SHARE = 0.05
 
 def features(indices: FloatArray) -> FloatArray:
     """Eq. 17 over the paths that are not NaN: (records, paths) to (records, 1 or 2)."""
-    known = np.ma.masked_invalid(indices)
+    counts = np.isfinite(indices).sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = np.nansum(indices, axis=1, keepdims=True) / counts
+        variances = np.nansum((indices - means) ** 2, axis=1, keepdims=True) / (counts - 1)
     if indices.shape[1] < _MIN_PATHS_FOR_SPREAD:
-        return known.mean(axis=1).filled(np.nan)[:, None]
-    return np.ma.column_stack([known.mean(axis=1), known.std(axis=1, ddof=1)]).filled(np.nan)
+        return means
+    return np.hstack([means, np.sqrt(variances)])
 
 
 def distances(points: FloatArray, reference: FloatArray) -> FloatArray:
     """Eq. 18: each point's Mahalanobis distance from the reference's points."""
-    covariance = np.atleast_2d(np.cov(reference.T))
-    covariance += np.diag(1e-9 * np.diag(covariance) + 1e-24)
     offsets = points - reference.mean(axis=0)
-    return np.sqrt((offsets * np.linalg.solve(covariance, offsets.T).T).sum(axis=1))
+    return np.sqrt((offsets * np.linalg.solve(_covariance(reference), offsets.T).T).sum(axis=1))
 
 
 class Detector:
@@ -70,33 +71,42 @@ class _Region:
     def __init__(self, points: FloatArray, false_alarm_rate: float) -> None:
         points = _without_gross_outliers(points[np.isfinite(points).all(axis=1)].clip(1e-12))
         count, size = points.shape
-        mahalanobis_threshold(false_alarm_rate, count, size)  # Refuses too few.
+        two_sided = mahalanobis_threshold(false_alarm_rate, count, size)
         self._typical = np.exp(np.log(points).mean(axis=0))
 
         def misfit(power: float) -> float:
-            covariance = np.atleast_2d(np.cov(self._powered(points, power).T))
+            covariance = _covariance(self._powered(points, power))
             return count * np.linalg.slogdet(covariance)[1] + (power / _POWER_SPREAD) ** 2
 
         self._power = min(_POWERS, key=misfit)
         self._points = self._powered(points, self._power)
-        # A record that is quieter than the reference in both features is no damage, so the
-        # whole rate goes to the other directions.
-        centred = self._points - self._points.mean(axis=0)
-        cosine = (
-            centred[:, 0]
-            @ centred[:, -1]
-            / (np.linalg.norm(centred[:, [0, -1]], axis=0).prod() + 1e-30)
-        )
-        rising = 3 / 4 - np.arcsin(np.clip(cosine, -1, 1)) / (2 * np.pi)
-        self.threshold = mahalanobis_threshold(min(false_alarm_rate / rising, 0.99), count, size)
+        covariance = _covariance(self._points)
+        self._mean = self._points.mean(axis=0)
+        self._whitening = np.linalg.inv(np.linalg.cholesky(covariance))
+
+        # Only some directions from the mean can be damage (see `distances`), so the whole rate
+        # is spent on them: a quarter turn in which the mean alone counts, and a wedge for both.
+        correlation = covariance[0, -1] / np.sqrt(covariance[0, 0] * covariance[-1, -1])
+        shares = [1 / 4, 1 / 2 - np.arcsin(correlation) / (2 * np.pi)] if size == 2 else [1 / 2]
+        tried = np.geomspace(two_sided, 1e-3, 400)
+        rates = sum(share * tail_rate(tried, count, n) for n, share in enumerate(shares, 1))
+        self.threshold = float(np.interp(np.log(false_alarm_rate), np.log(rates), tried))
 
     def distances(self, points: FloatArray) -> FloatArray:
-        powered = self._powered(points, self._power)
-        rising = (powered > self._points.mean(axis=0)).any(axis=1)
-        return distances(powered, self._points) * rising
+        """Eq. 18, but one-sided: neither a quieter record nor a more even one is damage."""
+        offsets = self._powered(points, self._power) - self._mean
+        whitened = offsets @ self._whitening.T
+        whitened[:, 1:] = whitened[:, 1:].clip(0)
+        return np.linalg.norm(whitened, axis=1) * (offsets > 0).any(axis=1)
 
     def _powered(self, points: FloatArray, power: float) -> FloatArray:
         return ((points.clip(1e-12) / self._typical) ** power - 1) / power
+
+
+def _covariance(points: FloatArray) -> FloatArray:
+    """Invertible even where the features move as one, or not at all."""
+    covariance = np.atleast_2d(np.cov(points.T))
+    return covariance + np.diag(1e-9 * np.diag(covariance) + 1e-24)
 
 
 def _without_gross_outliers(points: FloatArray) -> FloatArray:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from lambnode.arrays import FloatArray, IntArray
 from lambnode.compensation.arrivals import GroupSpeed
@@ -41,20 +42,25 @@ class Image:
     y_mm: FloatArray
     das: FloatArray
     rapid: FloatArray
-    product: FloatArray
+    best: Field = "product"
+    """The field to trust most."""
+
+    @property
+    def product(self) -> FloatArray:
+        return self.das * self.rapid
 
     def __sub__(self, earlier: "Image") -> "Image":
-        """What a later impact has added."""
-        return replace(
-            self,
-            das=self.das - earlier.das,
-            rapid=self.rapid - earlier.rapid,
-            product=self.product - earlier.product,
-        )
+        """What a later impact has added.
 
-    def estimate(self, field: Field = "product") -> Estimate | None:
+        The fields are subtracted before they are multiplied. The difference of two products
+        would hold the old impact's RAPID times the new one's delay-and-sum: a ghost.
+        """
+        das, rapid = (self.das - earlier.das).clip(0), (self.rapid - earlier.rapid).clip(0)
+        return replace(self, das=das, rapid=rapid)
+
+    def estimate(self, field: Field | None = None) -> Estimate | None:
         """None where nothing is above zero."""
-        values: FloatArray = getattr(self, field)
+        values: FloatArray = getattr(self, field or self.best)
         rows, columns = np.nonzero((values >= np.quantile(values, 1 - _TOP_SHARE)) & (values > 0))
         if rows.size == 0:
             return None
@@ -105,13 +111,13 @@ class Imager:
             .astype(float)
         )
         das /= max(np.isfinite(indices).sum(), 1)
-        return Image(self.x_mm, self.y_mm, das, rapid, das * rapid)
+        return Image(self.x_mm, self.y_mm, das, rapid)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _legs(
     places_mm: FloatArray, x_mm: FloatArray, y_mm: FloatArray, slowness_us_mm: FloatArray
-) -> FloatArray:
+) -> NDArray[np.float32]:
     """Distance and time from each transducer to each pixel, shape (2, transducers, pixels)."""
     legs = np.empty((2, len(places_mm), len(y_mm), len(x_mm)), np.float32)
     mean, cos2_part, sin2_part, cos4_part, sin4_part = slowness_us_mm
@@ -131,16 +137,16 @@ def _legs(
 
 @njit(cache=True, fastmath={"contract", "arcp", "nsz"}, error_model="numpy")
 def _sum_paths(
-    envelopes: FloatArray,
+    envelopes: NDArray[np.float32],
     indices: FloatArray,
     ends: IntArray,
     lengths_mm: FloatArray,
-    legs_mm: FloatArray,
-    legs_us: FloatArray,
+    legs_mm: NDArray[np.float32],
+    legs_us: NDArray[np.float32],
     lag_us: float,
     step_us: float,
     tapered: bool,
-) -> FloatArray:
+) -> NDArray[np.float32]:
     """The two fields, shape (2, pixels). Single precision doubles the vector width."""
     single = np.float32
     pixels, samples = legs_mm.shape[1], envelopes.shape[1]

@@ -1,6 +1,7 @@
 """Images of what has changed since a baseline."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,9 @@ from lambnode.layout import Layout
 from lambnode.measurement import Measurement
 
 MIN_PATHS = 3
+_CLEAN_ENERGY = 0.02
+"""Under this share of the signal, the residual holds little but the damage's own echo. Then
+delay-and-sum is the sharper alone; above it, RAPID is needed to suppress its ghosts."""
 
 
 class Locator:
@@ -52,15 +56,24 @@ class Locator:
         # The crosstalk does not stretch with temperature, so its residual is no scatterer's.
         residuals[:, : sampler.gate] = 0
         indices = self.survey.indices(*match)
-        return self._imager.image(envelopes(residuals), sampler.step_us, indices, self._tapered)
+        image = self._imager.image(envelopes(residuals), sampler.step_us, indices, self._tapered)
+        shares = residuals[:, sampler.gate :].std(axis=1) / self.survey.baseline.levels_v.clip(
+            1e-30
+        )
+        usable = np.isfinite(indices)
+        clean = usable.any() and np.median(shares[usable]) ** 2 < _CLEAN_ENERGY
+        return replace(image, best="das" if clean else "product")
 
-    @cached_property
-    def _imager(self) -> Imager:
+    def require_layout(self) -> None:
         if not self.can_place:
             raise InputError(
                 f"An image needs a [plate] in the layout and {MIN_PATHS} or more paths that are "
                 "not in one line. Add them, or detect without a position."
             )
+
+    @cached_property
+    def _imager(self) -> Imager:
+        self.require_layout()
         return Imager(self.survey.layout, self.survey.pairs, self.survey.speed)
 
 

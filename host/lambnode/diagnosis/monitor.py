@@ -39,7 +39,7 @@ class Monitor:
         false_alarm_rate: float = FALSE_ALARM_RATE,
         drift_margin: float = DRIFT_MARGIN,
         learn: bool = False,
-        field: Field = "product",
+        field: Field | None = None,
     ) -> None:
         if learn and method not in (None, "factors"):
             raise InputError(f"Only factors can be learned, and the method {method} has none.")

@@ -2,8 +2,9 @@
 
 import math
 
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv
 
+from lambnode.arrays import FloatArray
 from lambnode.errors import InputError
 
 
@@ -22,3 +23,9 @@ def mahalanobis_threshold(false_alarm_rate: float, references: int, features: in
         )
     share = betaincinv((references - features) / 2, features / 2, false_alarm_rate)
     return math.sqrt((references**2 - 1) / references * (1 - share) / share)
+
+
+def tail_rate(distances: FloatArray, references: int, features: int) -> FloatArray:
+    """The inverse of `mahalanobis_threshold`."""
+    shares = 1 / (1 + distances**2 * references / (references**2 - 1))
+    return betainc((references - features) / 2, features / 2, shares)

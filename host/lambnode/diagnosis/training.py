@@ -1,4 +1,4 @@
-"""A compensation method trained on the healthy scans, and its indices on scans that it never saw."""
+"""A compensation method trained on healthy scans, and its indices on scans that it never saw."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -47,7 +47,7 @@ class Wave:
         warmer_k = temperature_c - NOMINAL_C
         loss = physics.loss_per_rad * (1 if mode == "A0" else 1 / 3) * np.exp(0.004 * warmer_k)
         # A stiffener leads energy away into its web, and its adhesive damps more when warm.
-        foot_loss = loss + 0.02 + 0.05 * physics.stiffener_adhesive_mm * np.exp(0.03 * warmer_k)
+        foot_loss = loss + 0.005 + 0.025 * physics.stiffener_adhesive_mm * np.exp(0.03 * warmer_k)
         self._decay = -np.vstack([loss * in_skin[0], foot_loss * in_foot[0]]).astype(np.float32)
 
     @property

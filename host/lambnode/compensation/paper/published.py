@@ -50,7 +50,7 @@ TABLE_6 = {
     "case_4": (38.61, 23.27, 7.90, 50.27, 18.17, 14.31, 52.43, 30.39),
 }
 # Of the six impacts on FP3.
-TABLE_7 = {
+TABLE_7: dict[str, dict[str, tuple[float, ...]]] = {
     "accuracy_mm": {
         "case_2": (38, 16, 46, 8, 18, 19),
         "case_3": (17, 8, 38, 10, 15, 6),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lambnode.arrays import FloatArray
 from lambnode.compensation.comparison import CASES, compare_cases, reductions_percent
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.fitting import fit_factors
@@ -80,7 +81,7 @@ def _cases(factors: Factors, chamber_panel: Specimen) -> dict[str, Factors]:
 def _detection(campaign: Campaign, factors: Factors) -> Table:
     """Plain Eq. 17 and 18, from FP3's healthy records at 25-40 C, as in the paper."""
 
-    def points(specimen: Specimen, case: Factors, scans: Sequence[Scan]) -> np.ndarray:
+    def points(specimen: Specimen, case: Factors, scans: Sequence[Scan]) -> FloatArray:
         method = ByFactors(specimen.survey, case)
         return features(np.array([specimen.survey.indices(*method(scan)) for scan in scans]))
 
@@ -117,7 +118,7 @@ def _location(campaign: Campaign, factors: Factors) -> Iterator[Table]:
             before, earlier[specimen, name] = earlier.get((specimen, name)), images
             if before:
                 images = [image - other for image, other in zip(images, before, strict=True)]
-            found = [estimate for image in images if (estimate := image.estimate())]
+            found = [estimate for image in images if (estimate := image.estimate("product"))]
             points_mm = np.array([estimate.point_mm for estimate in found])
             ours["accuracy_mm"][name].append(accuracy_mm(points_mm, (truth.x_mm, truth.y_mm)))
             ours["precision_mm2"][name].append(precision_mm2(points_mm))
