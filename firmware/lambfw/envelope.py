@@ -1,13 +1,16 @@
 """The Hilbert envelope by the band method.
 
 A burst fills only 0.4 to 1.6 times its carrier. So: decimate, take a short real FFT, keep that
-band, and invert it alone, which gives the analytic signal. Nothing is allocated for a trace.
+band, and invert it alone, which gives the analytic signal. Nothing is allocated for a trace:
+the methods are native because bytecode would look for a frame this large on the heap.
 """
 
 from array import array
 
+import micropython
+
 from .decimator import decimate
-from .fft import load, transform, twiddle_table
+from .fft import BIAS, load, transform, twiddle_table
 from .peak import highest, powers, root, seek
 from .plan import Plan, bit_length
 from .tables import reversed_bits, zeros
@@ -47,39 +50,42 @@ class Extractor:
         # Unpacking a tuple is several times faster than reading as many attributes.
         self._forward = (
             self.signal, self.band, twiddles, turn, weight_table(plan, gain_bits),
-            plan.start, plan.blocks, plan.decimation, plan.points, plan.bins,
+            plan.start, plan.blocks, plan.decimation, plan.points // 2, plan.bins,
             bit_length(plan.decimation - 1), 2 - bit_length(plan.points) - gain_bits,
         )  # fmt: skip
         self._inverse = (
             self.signal, self.band, twiddles, turn, self.order, self.power,
-            2 * plan.bins, 2 * (points // 2 - plan.bins // 2), points, plan.recorded_points,
+            plan.bins, points // 2 - plan.bins // 2, points, plan.recorded_points,
         )  # fmt: skip
 
+    @micropython.native
     def spectrum(self, samples: array) -> None:
         """Fill `band` from plan.samples unsigned 16-bit samples, gated and less their mean."""
         work, band, twiddles, turn, table, start, blocks, size, points, bins, coarse, exponent = (
             self._forward
         )
-        level = decimate(samples, 0, work, start, blocks, size)
-        scale = load(work, 0, work, blocks + 1, level, work, 0, points, coarse)
+        level = decimate(samples, start, work, blocks, size)
+        scale = load(work, (blocks >> 1) + 1, level, work, 0, points, coarse)
         first, second = work[0], work[1]
-        halvings = transform(work, 0, work, points >> 1, twiddles, turn, scale & 31)
-        unfold(table, work, work, band, bins, first, second, halvings)
+        halvings = transform(points, scale & 31, work, twiddles, turn)
+        unfold(table, bins, work, band, first, second, halvings)
         self.band_exponent = exponent + (scale >> 5) + halvings
 
+    @micropython.native
     def envelope(self) -> None:
         """Fill `signal` and `power` from `band`, which the caller may have changed."""
-        signal, band, twiddles, turn, order, power, cells, before, points, recorded = self._inverse
-        scale = load(band, 0, band, cells, BAND_BIAS, signal, before, 2 * points, 4)
-        halvings = transform(signal, 0, signal, points, twiddles, turn, scale & 31)
-        self._top = powers(signal, 0, signal, order, power, recorded)
+        signal, band, twiddles, turn, order, power, bins, before, points, recorded = self._inverse
+        scale = load(band, bins, BAND_BIAS, signal, before, points, 4)
+        halvings = transform(points, scale & 31, signal, twiddles, turn)
+        self._top = powers(recorded, BIAS, signal, order, power)
         self.exponent = self.band_exponent + (scale >> 5) + halvings
 
+    @micropython.native
     def peak(self) -> None:
         """Set `max` and `tmax`."""
         signal, _, _, _, order, power, _, _, points, recorded = self._inverse
         found = self._found
-        place = highest(power, self._top, power, recorded, signal, order, points - 1, found)
+        place = highest(power, self._top, recorded, signal, order, points - 1, found)
         self.tmax = place if place > 0 else 0
         self.max = 2 * root(found, 0)
 

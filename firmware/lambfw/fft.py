@@ -5,6 +5,9 @@ free: it cancels in differences and rides on the constant that rounds each produ
 
 The scale is set from the input rather than found stage by stage. No partial sum can exceed the
 sum of the input's magnitudes, so the stages halve only until that sum would fit 15 bits.
+
+Viper gives registers to a kernel's first two parameters alone, and an operation on two other
+locals costs twice as much. So kernels copy those parameters away, and work in them.
 """
 
 from array import array
@@ -13,54 +16,45 @@ import micropython
 from micropython import const
 
 from .pointers import ptr16, ptr32
-from .tables import FRACTION_BITS, TABLE_BIAS, cosine, rounded, sine, zeros
+from .tables import FRACTION_BITS, cosine, rounded, sine, zeros
 
 BIAS = const(1 << 16)
-_TABLE_BIAS = const(1 << 15)
+_TWIDDLE_BIAS = const(4096)
 
 
 def twiddle_table(points: int) -> array:
-    """Q12 cosine and minus sine for three quarters of a turn; it serves shorter transforms too."""
+    """For each step of a quarter turn, Q12 cosine and minus sine of once, twice and thrice it.
+
+    The table serves shorter transforms too.
+    """
     table = zeros("H", 3 * points // 2)
-    quarter = points // 4
-    for step in range(quarter):
-        re = rounded(cosine(step, points), FRACTION_BITS - 12)
-        im = rounded(-sine(step, points), FRACTION_BITS - 12)
-        for turned in range(step, 3 * quarter, quarter):
-            table[2 * turned] = re + TABLE_BIAS
-            table[2 * turned + 1] = im + TABLE_BIAS
-            re, im = im, -re
+    for at in range(0, len(table), 2):
+        step = at // 6 * (at % 6 // 2 + 1)
+        table[at] = rounded(cosine(step, points), FRACTION_BITS - 12) + _TWIDDLE_BIAS
+        table[at + 1] = rounded(-sine(step, points), FRACTION_BITS - 12) + _TWIDDLE_BIAS
     return table
 
 
 @micropython.viper
-def load(
-    cell: ptr32,
-    value: int,
-    source: ptr32,
-    count: int,
-    level: int,
-    out: ptr32,
-    before: int,
-    cells: int,
-    coarse: int,
-) -> int:
-    """Scale `count` values, less `level`, to 15 bits, after `before` zeros; pad to `cells`.
+def load(cell: ptr32, x: int, level: int, out: ptr32, before: int, points: int, coarse: int) -> int:
+    """Scale the `x` complex values at `cell`, less `level`, to magnitudes of at most 2**15.
 
-    Returns 32 * the right shift + the halvings that the transform needs. `source` may be `out` when
-    `before` is 0. The magnitudes, shifted right by `coarse`, must total under 2**31. The first two
-    parameters are there only to get registers.
+    They go to `out`, after `before` zeros and padded to `points`; that may be in place if `before`
+    is 0. Returns 32 * the right shift + the halvings that the transform needs. The magnitudes,
+    shifted right by `coarse`, must total under 2**31.
     """
-    cell = source
-    end = int(source) + 4 * count
+    source = int(cell)
+    end = source + 8 * x
+    total = 2 * x
     bits = 1
-    total = count
     while int(cell) ^ end:
-        value = cell[0] - level
-        value ^= value >> 31
-        bits |= value
-        total += value >> coarse
-        cell = ptr32(int(cell) + 4)
+        x = cell[0] - level
+        size = x >> 31 ^ x
+        x = cell[1] - level
+        x = (x >> 31 ^ x) + size
+        bits |= x
+        total = (x >> coarse) + total
+        cell = ptr32(int(cell) + 8)
     shift = -15
     while bits:
         bits >>= 1
@@ -71,128 +65,159 @@ def load(
         halvings += 1
     if halvings < 0:
         halvings = 0
-    cell = out
-    end = int(out) + 4 * before
-    while int(cell) ^ end:
-        cell[0] = BIAS
-        cell = ptr32(int(cell) + 4)
-    end += 4 * count
-    value = int(source) - int(cell)
+
+    gap = int(out) + 8 * before - source
+    cell = ptr32(source)
     if shift > 0:
         level -= 1 << (shift - 1)
+        x = BIAS
         while int(cell) ^ end:
-            cell[0] = ((ptr32(int(cell) + value)[0] - level) >> shift) + BIAS
-            cell = ptr32(int(cell) + 4)
+            target = ptr32(int(cell) + gap)
+            target[0] = ((cell[0] - level) >> shift) + x
+            target[1] = ((cell[1] - level) >> shift) + x
+            cell = ptr32(int(cell) + 8)
     else:
         gain = 1 << (0 - shift)
+        x = BIAS
         while int(cell) ^ end:
-            cell[0] = (ptr32(int(cell) + value)[0] - level) * gain + BIAS
-            cell = ptr32(int(cell) + 4)
-    end = int(out) + 4 * cells
-    value = BIAS
+            target = ptr32(int(cell) + gap)
+            target[0] = (cell[0] - level) * gain + x
+            target[1] = (cell[1] - level) * gain + x
+            cell = ptr32(int(cell) + 8)
+    cell = ptr32(end + gap)
+    end = int(out) + 8 * points
     while int(cell) ^ end:
-        cell[0] = value
-        cell = ptr32(int(cell) + 4)
+        cell[0] = x
+        cell[1] = x
+        cell = ptr32(int(cell) + 8)
+    cell = out
+    end = source + gap
+    while int(cell) ^ end:
+        cell[0] = x
+        cell[1] = x
+        cell = ptr32(int(cell) + 8)
     return 32 * shift + halvings
 
 
 @micropython.viper
-def transform(
-    a: ptr32, re: int, data: ptr32, points: int, twiddles: ptr16, turn: int, halvings: int
-) -> int:
-    """In place, radix 4, into bit-reversed order. Returns the halvings made.
+def transform(x: int, y: int, a: ptr32, twiddles: ptr16, turn: int) -> int:
+    """Transform the `x` points at `a` in place, by radix 4, into bit-reversed order.
 
-    `turn` is the points of the twiddle table. Magnitudes stay under 46,400, so four of them times
-    a Q12 twiddle, plus the shifted bias, stay under 2**31. `a` and `re` only get registers.
+    It makes up to `y` halvings, and returns how many. `turn` is the points of the twiddle table.
+    Magnitudes stay under 46,400, so four of them times a Q12 twiddle, plus the shifted bias, stay
+    under 2**31.
     """
+    start = int(a)
+    size = span = 8 * x
+    step = 12 * turn // x
+    halvings = y
     made = 0
-    end = int(data) + 8 * points
-    span = 8 * points
-    step = 4 * turn // points
+    cos1 = sin1 = cos2 = sin2 = cos3 = sin3 = 0
     while span >> 5:
         shift = halvings - made
         if shift > 2:
             shift = 2
         made += shift
-        half = (1 << shift) >> 1
-        sum_offset = half + (BIAS << shift) - 4 * BIAS
-        plain_offset = half + (BIAS << shift)
+        plain_offset = ((2 * BIAS + 1) << shift) >> 1
+        sum_offset = plain_offset - 4 * BIAS
         product_shift = shift + 12
         product_offset = (2 * BIAS + 1) << (product_shift - 1)
         quarter = span >> 2
-        first = int(data)
+        first = start
         last = first + quarter
         angle = 0
-        cos1 = sin1 = cos2 = sin2 = cos3 = sin3 = 0
         while first ^ last:
             if angle:
-                twiddle = ptr16(int(twiddles) + angle)
-                cos1 = twiddle[0] - _TABLE_BIAS
-                sin1 = twiddle[1] - _TABLE_BIAS
-                twiddle = ptr16(int(twiddle) + angle)
-                cos2 = twiddle[0] - _TABLE_BIAS
-                sin2 = twiddle[1] - _TABLE_BIAS
-                twiddle = ptr16(int(twiddle) + angle)
-                cos3 = twiddle[0] - _TABLE_BIAS
-                sin3 = twiddle[1] - _TABLE_BIAS
-            a = ptr32(first)
-            stop = end + first - int(data)
-            while int(a) ^ stop:
-                b = ptr32(int(a) + quarter)
-                c = ptr32(int(b) + quarter)
-                d = ptr32(int(c) + quarter)
-                re = c[0]
-                even_re = a[0] + re
-                near_re = a[0] - re
-                re = c[1]
-                even_im = a[1] + re
-                near_im = a[1] - re
-                re = d[0]
-                odd_re = b[0] + re
-                far_re = b[0] - re
-                re = d[1]
-                odd_im = b[1] + re
-                far_im = b[1] - re
-                a[0] = (even_re + odd_re + sum_offset) >> shift
-                a[1] = (even_im + odd_im + sum_offset) >> shift
+                x = angle
+                twiddle = ptr16(x + int(twiddles))
+                y = _TWIDDLE_BIAS
+                cos1 = twiddle[0] - y
+                sin1 = twiddle[1] - y
+                cos2 = twiddle[2] - y
+                sin2 = twiddle[3] - y
+                cos3 = twiddle[4] - y
+                sin3 = twiddle[5] - y
+            x = first
+            stop = x + size
+            while x ^ stop:
+                y = quarter
+                a = ptr32(x)
+                x += y
+                b = ptr32(x)
+                x += y
+                c = ptr32(x)
+                d = ptr32(x + y)
+
+                x = b[0]
+                y = d[0]
+                far_re = x - y
+                x += y
+                y = a[0]
+                near_re = y - c[0]
+                y += c[0]
+                a[0] = (x + y + sum_offset) >> shift
+                half_re = y - x
+                x = b[1]
+                y = d[1]
+                far_im = x - y
+                x += y
+                y = a[1]
+                near_im = y - c[1]
+                y += c[1]
+                a[1] = (x + y + sum_offset) >> shift
+                y -= x
+                x = half_re
+
                 if angle:
-                    re = even_re - odd_re
-                    im = even_im - odd_im
-                    b[0] = (re * cos2 - im * sin2 + product_offset) >> product_shift
-                    b[1] = (re * sin2 + im * cos2 + product_offset) >> product_shift
-                    re = near_re + far_im
-                    im = near_im - far_re
-                    c[0] = (re * cos1 - im * sin1 + product_offset) >> product_shift
-                    c[1] = (re * sin1 + im * cos1 + product_offset) >> product_shift
-                    re = near_re - far_im
-                    im = near_im + far_re
-                    d[0] = (re * cos3 - im * sin3 + product_offset) >> product_shift
-                    d[1] = (re * sin3 + im * cos3 + product_offset) >> product_shift
+                    b[0] = (x * cos2 - y * sin2 + product_offset) >> product_shift
+                    b[1] = (x * sin2 + y * cos2 + product_offset) >> product_shift
+                    y = far_im
+                    x = near_re + y
+                    y = far_re
+                    y = near_im - y
+                    c[0] = (x * cos1 - y * sin1 + product_offset) >> product_shift
+                    c[1] = (x * sin1 + y * cos1 + product_offset) >> product_shift
+                    y = far_im
+                    x = near_re - y
+                    y = far_re
+                    y = near_im + y
+                    d[0] = (x * cos3 - y * sin3 + product_offset) >> product_shift
+                    d[1] = (x * sin3 + y * cos3 + product_offset) >> product_shift
                 else:
-                    re = plain_offset
-                    b[0] = (even_re - odd_re + re) >> shift
-                    b[1] = (even_im - odd_im + re) >> shift
-                    c[0] = (near_re + far_im + re) >> shift
-                    c[1] = (near_im - far_re + re) >> shift
-                    d[0] = (near_re - far_im + re) >> shift
-                    d[1] = (near_im + far_re + re) >> shift
-                a = ptr32(int(a) + span)
+                    b[0] = (x + plain_offset) >> shift
+                    x = plain_offset
+                    b[1] = (y + x) >> shift
+                    y = near_re + x
+                    c[0] = (y + far_im) >> shift
+                    d[0] = (y - far_im) >> shift
+                    y = near_im + x
+                    c[1] = (y - far_re) >> shift
+                    d[1] = (y + far_re) >> shift
+                x = quarter
+                x = int(d) + x
             first += 8
-            angle += step
+            x = step
+            angle += x
         span = quarter
         step <<= 2
     if span >> 4:
         shift = 1 if halvings > made else 0
         made += shift
         plain_offset = shift + (BIAS << shift)
-        sum_offset = plain_offset - 2 * BIAS
-        a = data
-        while int(a) ^ end:
-            re = a[0]
-            a[0] = (a[2] + re + sum_offset) >> shift
-            a[2] = (re - a[2] + plain_offset) >> shift
-            re = a[1]
-            a[1] = (a[3] + re + sum_offset) >> shift
-            a[3] = (re - a[3] + plain_offset) >> shift
-            a = ptr32(int(a) + 16)
+        twice_bias = 2 * BIAS
+        x = start
+        stop = x + size
+        while x ^ stop:
+            a = ptr32(x)
+            x = plain_offset
+            x = a[0] + x
+            y = a[2]
+            a[0] = (x + y - twice_bias) >> shift
+            a[2] = (x - y) >> shift
+            x = plain_offset
+            x = a[1] + x
+            y = a[3]
+            a[1] = (x + y - twice_bias) >> shift
+            a[3] = (x - y) >> shift
+            x = int(a) + 16
     return made

@@ -15,23 +15,30 @@ _TAP4 = const(32)
 
 
 @micropython.viper
-def powers(cell: ptr32, power: int, signal: ptr32, order: ptr16, out: ptr32, count: int) -> int:
-    """Squared magnitudes in time order. Returns a quarter of the largest, to stay a small int.
+def powers(x: int, y: int, signal: ptr32, order: ptr16, out: ptr32) -> int:
+    """`x` squared magnitudes in time order, of cells whose bias is `y`.
 
-    The inverse transform leaves magnitudes under 41,000, whose squares fit 31 bits.
+    Returns a quarter of the largest, to stay a small integer. The inverse transform leaves
+    magnitudes under 41,000, whose squares fit 31 bits.
     """
+    bias = y
     top = 0
-    end = int(out) + 4 * count
-    while int(out) ^ end:
-        cell = ptr32(int(signal) + (order[0] << 3))
-        power = cell[0] - _BIAS
-        im = cell[1] - _BIAS
-        power = power * power + im * im
-        out[0] = power
-        if (top - power) >> 31:
-            top = power
+    y = int(out)
+    end = y + 4 * x
+    while y ^ end:
+        out = ptr32(y)
+        x = order[0] << 3
+        cell = ptr32(int(signal) + x)
+        y = bias
+        x = cell[0] - y
+        y = cell[1] - y
+        x *= x
+        x += y * y
+        out[0] = x
+        if (top - x) >> 31:
+            top = x
         order = ptr16(int(order) + 2)
-        out = ptr32(int(out) + 4)
+        y = int(out) + 4
     return top >> 2
 
 
@@ -39,7 +46,6 @@ def powers(cell: ptr32, power: int, signal: ptr32, order: ptr16, out: ptr32, cou
 def highest(
     here: ptr32,
     floor: int,
-    power: ptr32,
     count: int,
     signal: ptr32,
     order: ptr16,
@@ -48,14 +54,14 @@ def highest(
 ) -> int:
     """The highest peak between samples: returns its place in Q8; found[0] is its power / 4.
 
-    `floor` comes in as a quarter of the largest power. Two peaks can swap rank between samples, so
+    `here` is the powers, and `floor` is a quarter of the largest power. Two peaks can swap rank between samples, so
     every local maximum near the top is refined: its half-sample neighbours are interpolated from
     the complex signal, and a parabola joins the best three. found[1:6] is scratch.
     """
     floor = 3 * floor
     best = 0
     best_place = 0
-    here = power
+    power = here
     end = int(power) + 4 * count
     while int(here) ^ end:
         if (floor - here[0]) >> 31:
@@ -109,18 +115,19 @@ def highest(
 @micropython.viper
 def root(values: ptr32, index: int) -> int:
     """The square root of values[index], to the nearest integer."""
-    rest = values[index]
-    result = 0
-    bit = 1 << 29
-    bit <<= 1
-    while bit:
-        trial = result + bit
-        result >>= 1
-        if rest >= trial:
-            rest -= trial
-            result += bit
-        bit >>= 2
-    return result + 1 if rest > result else result
+    square = values[index]
+    # Newton's method falls to the root from any start above it.
+    result = 2
+    rest = square
+    while rest >> 2:
+        rest >>= 2
+        result <<= 1
+    while result:
+        rest = (result + square // result) >> 1
+        if rest >= result:
+            break
+        result = rest
+    return result + 1 if square - result * result > result else result
 
 
 @micropython.viper

@@ -7,9 +7,6 @@ from micropython import const
 FRACTION_BITS = const(44)
 _HALF_PI = 27633741218861
 
-# Added to the signed entries of 16-bit tables.
-TABLE_BIAS = const(1 << 15)
-
 
 def zeros(typecode: str, count: int) -> array:
     """`count` cells of "H" (16 bits) or "i" (32 bits)."""

@@ -22,38 +22,41 @@ _ROW = const(9)
 
 @micropython.viper
 def unfold(
-    row: ptr16,
-    cell: ptr32,
-    folded: ptr32,
-    band: ptr32,
-    bins: int,
-    first: int,
-    second: int,
-    halvings: int,
+    row: ptr16, x: int, folded: ptr32, band: ptr32, first: int, second: int, halvings: int
 ) -> int:
-    """`first` and `second` are the transform's first two input cells.
+    """Write `x` bins. `first` and `second` are the transform's first two input cells.
 
-    The five Q12 weights are under 7,200 and the sums under 2**17, so the products total under
-    2**31 and a bin is under 2**18.
+    The Q12 weights are under 2**14 with their bias, and the sums that they meet under 2**16, so
+    the products total under 2**31, and a bin is under 2**18.
     """
+    end = int(row) + 2 * _ROW * x
     first = (first - _FFT_BIAS) >> halvings
     second = (second - _FFT_BIAS) >> halvings
     offset = 2048 - (first + second) * _WEIGHT_BIAS
-    while bins:
-        cell = ptr32(int(folded) + row[0] * 8)
-        mirror = ptr32(int(folded) + row[1] * 8)
-        gap_re = cell[0] - mirror[0]
-        gap_im = cell[1] + mirror[1] - 2 * _FFT_BIAS
+    twice_bias = 2 * _FFT_BIAS
+    band_bias = BAND_BIAS
+    while int(row) ^ end:
+        cell = ptr32((row[0] << 3) + int(folded))
+        mirror = ptr32((row[1] << 3) + int(folded))
         turned = row[4] - _WEIGHT_BIAS
-        total = offset + first * row[5] + second * row[7]
-        total += (cell[0] + mirror[0] - 2 * _FFT_BIAS) * row[2] - gap_re * row[3] + gap_im * turned
-        band[0] = (total >> 12) + BAND_BIAS
-        total = offset + first * row[6] + second * row[8]
-        total += (cell[1] - mirror[1]) * row[2] - gap_im * row[3] - gap_re * turned
-        band[1] = (total >> 12) + BAND_BIAS
+        x = mirror[0]
+        re = (cell[0] + x - twice_bias) * row[2] + offset
+        x = cell[0] - x
+        re = 0 - x * row[3] + re
+        im = offset - x * turned
+        x = mirror[1]
+        im = (cell[1] - x) * row[2] + im
+        x = cell[1] + x - twice_bias
+        re = x * turned + re
+        im = 0 - x * row[3] + im
+        x = first
+        re = row[5] * x + re
+        im = row[6] * x + im
+        x = second
+        band[0] = ((row[7] * x + re) >> 12) + band_bias
+        band[1] = ((row[8] * x + im) >> 12) + band_bias
         row = ptr16(int(row) + 2 * _ROW)
         band = ptr32(int(band) + 8)
-        bins -= 1
     return 0
 
 

@@ -10,6 +10,10 @@ def const(value: Value) -> Value:
     return value
 
 
+def native(function: Value) -> Value:
+    return function
+
+
 def ptr8(address: object) -> Any:
     raise TypeError("pointers exist only inside a kernel")
 
