@@ -27,7 +27,6 @@ _NOT_REQUESTS = ("noise", "version", "data", "ready", "busy", "ok", "error", "re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     from .protocol import Frame
@@ -65,7 +64,7 @@ class Node:
     base_heap_bytes: int
     base_modules: tuple
 
-    def __init__(self, feed_watchdog: "Callable[[], None]", slot: str, trial: bool) -> None:
+    def __init__(self, watchdog: "Any", slot: str, trial: bool) -> None:
         self.slot, self.trial = slot, trial
         self.running = True
         self.clock = Clock()
@@ -75,14 +74,15 @@ class Node:
         self.alarm: Any = None
         self.journal: Any = None
         self.front_end: Any = None
-        self._feed_watchdog = feed_watchdog
+        self.watchdog = watchdog
         self._serving: Channel | None = None
         self._busy_ticks = 0
         self._due_ms = 0
 
     def feed(self) -> None:
         """Tells the watchdog, and a host that is waiting, that work goes on."""
-        self._feed_watchdog()
+        if self.watchdog:
+            self.watchdog.feed()
         if self._serving and ticks_diff(ticks_ms(), self._busy_ticks) > _BUSY_MS:
             self._busy_ticks = ticks_ms()
             self._serving.write(encode("busy", self._serving.number), 0)
@@ -134,6 +134,9 @@ class Node:
                         raise Preempted
                     self._serve(channel, *frame)
                     break
+                if frame[0] == "noise" and len(frame[2]) > 16:
+                    # It may have been a request, whose sender need not wait out its patience.
+                    channel.write(encode("retry", 0), 0)
         return heard
 
     def _serve(self, channel: Channel, kind: str, number: int, payload: bytes) -> None:
@@ -173,11 +176,13 @@ class Node:
         return verdict.to_json({"compute_us": judge.compute_us, "heap_bytes": heap_bytes()})
 
 
-def run(feed_watchdog: "Callable[[], None]", slot: str, trial: bool) -> None:
-    """Returns when the node is to restart."""
-    node = Node(feed_watchdog, slot, trial)
+def run(watchdog: "Any", slot: str, trial: bool) -> None:
+    """Returns when the node is to restart. `watchdog` is boot.py's, where the board has one."""
+    node = Node(watchdog, slot, trial)
     load("startup").prepare(node)
     unload("startup")
+    if watchdog:
+        watchdog.take_over()
     try:
         node.run()
     finally:

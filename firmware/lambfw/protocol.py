@@ -138,7 +138,9 @@ class Channel:
                 if wanted != kind or self._count() != number:
                     raise Lost("a frame was damaged")
                 return payload
-            if number != self.number or kind in ("verdict", "noise"):
+            if kind in ("verdict", "noise") or (
+                number != self.number and (number or kind != "retry")
+            ):
                 self.aside(frame)
             elif kind == wanted:
                 return payload

@@ -35,7 +35,6 @@ def prepare(node: Node) -> None:
 
     failed_check = load("selftest").run()
     unload("selftest", "specimen")
-    node.feed()
     node.base_modules = tuple(sys.modules)
     node.base_heap_bytes = heap_bytes()
     if failed_check:

@@ -56,6 +56,9 @@ def _make_room(node: "Node") -> None:
         if part:
             part.close()
     node.running = False
+    if node.watchdog:
+        # Making a long record's tables takes longer than the watchdog allows.
+        node.watchdog.stand_in()
     node.judge = node.front_end = node.journal = node.alarm = None
     unload_all_but(node.base_modules)
     gc.collect()

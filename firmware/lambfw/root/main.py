@@ -33,9 +33,7 @@ def start() -> None:
     try:
         from lambfw.node import run
 
-        if watchdog:
-            watchdog.take_over()
-        run(watchdog.feed if watchdog else lambda: None, slot, trial)
+        run(watchdog, slot, trial)
     except KeyboardInterrupt:
         return
     except Exception as error:

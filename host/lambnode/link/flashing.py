@@ -103,7 +103,7 @@ class _Update:
                 if not self.names:
                     self._plan(node)
             except InputError:
-                node.call("restart")
+                node.restart()
                 raise
             self._commit(node)
         finally:
@@ -182,7 +182,7 @@ class _Update:
 
     def _start_trial(self, line: SerialPort) -> Node:
         try:
-            node = Node(line)
+            node = Node(line, booting=True)
         except NodeError as error:
             raise NodeError(
                 f"{line.name}: the new firmware does not start, so it was not installed. "
@@ -197,8 +197,7 @@ class _Update:
         slot = _other_slot(node.status["slot"])
         for name, content in self.firmware.compiled(architecture).items():
             self.done.modules_copied += node.put(f"{slot}/lambfw/{name}", content)
-        node.call("try", slot=slot)
-        node.refresh()
+        node.restart("try", slot=slot)
 
     def _commit(self, node: Node) -> None:
         if node.status["firmware"] != self.firmware.ident:
@@ -208,8 +207,7 @@ class _Update:
             self.report(f"Sending model {self.payload.model.node.ident}.")
             node.put(blob_name(self.payload.model.blob), self.payload.model.blob, keep)
         node.put(blob_name(self.setup), self.setup, keep)
-        node.call("commit", **self.names)
-        node.refresh()
+        node.restart("commit", **self.names)
         wanted = {"firmware": node.status["slot"], **self.names}
         if node.status["fault"] or not wanted.items() <= node.status["installed"].items():
             cause = node.status["fault"] or "it restarted with the old version"

@@ -11,7 +11,7 @@ from lambnode.errors import NodeError
 from lambnode.link.port import INSTALL_MICROPYTHON, SerialPort, timeout_s
 
 _CTRL_B, _CTRL_C, _CTRL_D = b"\x02", b"\x03", b"\x04"
-_REPEAT_MS = 400
+_REPEAT_S = 0.4
 _INTERRUPT_AFTER_S = 2.5
 
 
@@ -37,7 +37,7 @@ class HostChannel(Channel):
             raise Lost("a frame was damaged")
 
 
-def greet(channel: HostChannel, interrupt: bool = False) -> dict[str, Any]:
+def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str, Any]:
     """The node's status. Repeats its hello, since a board that is starting hears nothing.
 
     A node that was left at MicroPython's prompt is restarted. With `interrupt`, which is for
@@ -48,16 +48,16 @@ def greet(channel: HostChannel, interrupt: bool = False) -> dict[str, Any]:
     began = time.monotonic()
     hello_s = began
     restart_sent = restarted = False
-    while (now := time.monotonic()) < began + timeout_s():
+    while (now := time.monotonic()) < began + patience_s:
         if now >= hello_s:
-            hello_s = now + _REPEAT_MS / 1000
+            hello_s = now + min(_REPEAT_S, timeout_s() / 20)
             # A newline ends half a frame, and Ctrl-B the raw REPL that mpremote may have left.
             stop = _CTRL_C if interrupt and now > began + _INTERRUPT_AFTER_S else b""
             body = json.dumps({"time": round(time.time())}).encode()
             channel.write(
                 b"\r\n" + stop + _CTRL_B + b"\r\n" + encode("hello", channel.number, body), 0
             )
-        kind, number, payload = channel.receive(_REPEAT_MS // 4) or ("", 0, b"")
+        kind, number, payload = channel.receive(20) or ("", 0, b"")
         if kind == "ok" and number == channel.number:
             return json.loads(payload)
         if kind == "error" and number == channel.number:
@@ -77,7 +77,9 @@ def greet(channel: HostChannel, interrupt: bool = False) -> dict[str, Any]:
                     f"{name}: the board runs MicroPython, but no lambnode firmware. "
                     "Run `lambnode flash`."
                 )
+            if payload.startswith(b"... "):
+                channel.write(_CTRL_C, 0)
             if at_prompt and not restart_sent:
                 restart_sent = channel.write(b"\r" + _CTRL_D, 0)
     advice = INSTALL_MICROPYTHON if interrupt else "Check the port, or run `lambnode flash`."
-    raise NodeError(f"{name}: no node answers within {timeout_s():g} s. {advice}")
+    raise NodeError(f"{name}: no node answers within {patience_s:g} s. {advice}")

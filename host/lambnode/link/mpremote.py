@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from lambnode.errors import NodeError
 from lambnode.link import port as serial_port
 from lambnode.link.node import Node
 from lambnode.link.payload import digest
+from lambnode.link.port import SerialPort
 
 _ONBOARD = str(Path(__file__).with_name("onboard.py"))
 
@@ -88,4 +90,5 @@ def run_snippet(port: str | None, code: str, timeout_s: float) -> str:
         script = f"import sys\nsys.path.insert(0, {slot!r})\n{code}"
         return run(port, "exec", script, timeout_s=timeout_s)
     finally:
-        Node.open(port).close()
+        with closing(SerialPort(port)) as line:
+            Node(line, booting=True)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 DEFAULT_SAMPLES = 656
+# Opening a large model takes a board this many times longer than any other silence.
+_SLOW = 5
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ class Limits:
 class Node:
     """Use `with Node.open(port) as node`. `status` is the node's last answer to hello."""
 
-    def __init__(self, port: SerialPort, *, interrupt: bool = False) -> None:
+    def __init__(self, port: SerialPort, *, interrupt: bool = False, booting: bool = False) -> None:
         self.port = port.name
         self._channel = HostChannel(port)
         self._required_ident: str | None = None
-        self.refresh(interrupt)
+        self.refresh(interrupt=interrupt, booting=booting)
 
     @classmethod
     def open(cls, port: str | None = None, *, updating: bool = False) -> Self:
@@ -61,8 +63,7 @@ class Node:
         try:
             node = cls(line, interrupt=updating)
             if node.status["trial"]:
-                node.call("restart")
-                node.refresh(updating)
+                node.restart()
         except BaseException:
             line.close()
             raise
@@ -77,9 +78,9 @@ class Node:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def refresh(self, interrupt: bool = False) -> None:
+    def refresh(self, *, interrupt: bool = False, booting: bool = False) -> None:
         """Asks for the status again, which also sets the node's clock."""
-        self.status = greet(self._channel, interrupt)
+        self.status = greet(self._channel, interrupt, timeout_s() * (_SLOW if booting else 1))
         self.limits = Limits(**self.status["limits"])
         self._channel.chunk_bytes = self.limits.chunk_bytes
         self._boot_unix_s = round(time.time() - self.status["uptime_ms"] / 1000)
@@ -114,6 +115,15 @@ class Node:
             return json.loads(self._channel.expect("ok"))
 
         return self._persist(exchange)
+
+    def restart(self, kind: str = "restart", **body: object) -> None:
+        """Makes a request that ends in a restart, and waits for the node to return."""
+        self._channel.patience_ms *= _SLOW
+        try:
+            self.call(kind, **body)
+        finally:
+            self._channel.patience_ms //= _SLOW
+        self.refresh(booting=True)
 
     def inspect(self, digitised: "Digitised") -> Verdict:
         """The node's verdict on these traces, with its compute_us and heap_bytes."""
