@@ -51,50 +51,46 @@ def _store(band: ptr32, value: int, cells: int, spectra: ptr16, at: int, energy:
 
 
 @micropython.viper
-def _blend(out: ptr16, knots: ptr16, cells: int, w0: int, w1: int, w2: int, w3: int) -> int:
-    """The sum of four consecutive knots under Q14 weights."""
+def _blend(knots: ptr16, total: int, out: ptr16, w0: int, w1: int, w2: int, w3: int) -> int:
+    """The sum of four consecutive knots of `total` cells, under Q14 weights."""
     offset = (CELL_BIAS << 14) - CELL_BIAS * (w0 + w1 + w2 + w3) + 8192
-    second = 2 * cells
-    third = 3 * cells
-    end = int(out) + second
-    while int(out) ^ end:
-        total = offset + knots[0] * w0 + knots[cells] * w1
-        out[0] = (total + knots[second] * w2 + knots[third] * w3) >> 14
+    second = total
+    third = 2 * total
+    fourth = 3 * total
+    end = int(knots) + third
+    while int(knots) ^ end:
+        total = knots[0] * w0 + offset
+        total = knots[second] * w1 + total
+        total = knots[third] * w2 + total
+        out[0] = (knots[fourth] * w3 + total) >> 14
         out = ptr16(int(out) + 2)
         knots = ptr16(int(knots) + 2)
     return 0
 
 
 @micropython.viper
-def _products(x: ptr16, b: ptr16, d: ptr16, at: int, cells: int, out: ptr32) -> int:
-    """Dot products of the measured x, the baseline b, its slope d and its quadrature q = i b."""
-    x = ptr16(int(x) + 2 * at)
-    end = int(x) + 2 * cells
-    xb = xq = xd = bb = bd = qd = dd = _SUM_BIAS
+def _products(re: int, im: int, x: ptr16, b: ptr16, out: ptr32) -> int:
+    """Three dot products over `im` cells: of x, from its cell `re`, with b and with i b; and bb."""
+    x = ptr16(int(x) + 2 * re)
+    end = int(x) + 2 * im
+    xb = xq = bb = _SUM_BIAS
     while int(x) ^ end:
-        x_re = x[0] - CELL_BIAS
-        x_im = x[1] - CELL_BIAS
-        b_re = b[0] - CELL_BIAS
-        b_im = b[1] - CELL_BIAS
-        d_re = d[0] - CELL_BIAS
-        d_im = d[1] - CELL_BIAS
-        xb += x_re * b_re + x_im * b_im
-        xq += x_im * b_re - x_re * b_im
-        xd += x_re * d_re + x_im * d_im
-        bb += b_re * b_re + b_im * b_im
-        bd += b_re * d_re + b_im * d_im
-        qd += b_re * d_im - b_im * d_re
-        dd += d_re * d_re + d_im * d_im
+        im = CELL_BIAS
+        x_re = x[0] - im
+        x_im = x[1] - im
+        re = b[0] - im
+        im = b[1] - im
+        xb = x_re * re + xb
+        xb = x_im * im + xb
+        xq = x_im * re + xq
+        xq = (0 - im) * x_re + xq
+        re *= re
+        bb = im * im + re + bb
         x = ptr16(int(x) + 4)
         b = ptr16(int(b) + 4)
-        d = ptr16(int(d) + 4)
     out[0] = xb
     out[1] = xq
-    out[2] = xd
-    out[3] = bb
-    out[4] = bd
-    out[5] = qd
-    out[6] = dd
+    out[2] = bb
     return 0
 
 
@@ -129,9 +125,10 @@ class Baseline:
         self._knots = zeros("H", 4 * self.cells)
         self._value = zeros("H", self.cells)
         self._slope = zeros("H", self.cells)
-        self._sums = zeros("i", 7)
+        self._sums = zeros("i", 3)
         self.choose(self.first_mc)
 
+    @micropython.native
     def store(self, path: int, extractor: Extractor, exponent: int) -> None:
         """Keep the extractor's band, of a trace with that exponent."""
         at = path * (self.cells + 1)
@@ -146,6 +143,7 @@ class Baseline:
         """The measured spectrum's exponent, less the baseline's."""
         return self.spectra[path * (self.cells + 1) + self.cells] - self._exponents[path]
 
+    @micropython.native
     def choose(self, temperature_mc: int) -> int:
         """Set the temperature of what follows. Returns it, held within the spline's span."""
         above_mc = min(max(temperature_mc - self.first_mc, 0), self.segments * self.step_mc - 1)
@@ -160,20 +158,35 @@ class Baseline:
         self._slope_weights = (w0, w1, -w0 - w1 - w3, w3)
         return self.first_mc + above_mc
 
+    @micropython.native
     def _evaluate(self, path: int) -> None:
         knot = path * (self.segments + 3) + self._segment
         self._stream.seek(self._knots_at + 2 * self.cells * knot)
         self._stream.readinto(self._knots)  # type: ignore[attr-defined]
-        _blend(self._value, self._knots, self.cells, *self._weights)
+        w0, w1, w2, w3 = self._weights
+        _blend(self._knots, self.cells, self._value, w0, w1, w2, w3)
 
-    def products(self, path: int) -> "list[int]":
-        """xb, xq, xd, bb, bd, qd and dd, with the slope d taken over one knot step."""
+    @micropython.native
+    def overlap(self, path: int) -> "tuple[int, int]":
+        """The dot products xb and bb, of the measured x and the baseline b."""
         self._evaluate(path)
-        _blend(self._slope, self._knots, self.cells, *self._slope_weights)
-        sums = self._sums
-        _products(self.spectra, self._value, self._slope, path * (self.cells + 1), self.cells, sums)
-        return [_signed(sums, index) for index in range(7)]
+        _products(path * (self.cells + 1), self.cells, self.spectra, self._value, self._sums)
+        return _signed(self._sums, 0), _signed(self._sums, 2)
 
+    @micropython.native
+    def products(self, path: int) -> "tuple[int, ...]":
+        """xb, xq, xd, bb, bd, qd and dd: q is i b, and d the baseline's slope over a knot step."""
+        sums, cells, slope = self._sums, self.cells, self._slope
+        xb, bb = self.overlap(path)
+        xq = _signed(sums, 1)
+        w0, w1, w2, w3 = self._slope_weights
+        _blend(self._knots, cells, slope, w0, w1, w2, w3)
+        _products(0, cells, slope, self._value, sums)
+        bd, qd = _signed(sums, 0), _signed(sums, 1)
+        _products(path * (cells + 1), cells, self.spectra, slope, sums)
+        return xb, xq, _signed(sums, 0), bb, bd, qd, _signed(sums, 2)
+
+    @micropython.native
     def residual(self, path: int, gain_q12: int, extractor: Extractor) -> None:
         """Leave the spectrum less the scaled baseline in the extractor's band, in volts."""
         self._evaluate(path)

@@ -54,9 +54,10 @@ def highest(
 ) -> int:
     """The highest peak between samples: returns its place in Q8; found[0] is its power / 4.
 
-    `here` is the powers, and `floor` is a quarter of the largest power. Two peaks can swap rank between samples, so
-    every local maximum near the top is refined: its half-sample neighbours are interpolated from
-    the complex signal, and a parabola joins the best three. found[1:6] is scratch.
+    `here` is the powers, and `floor` a quarter of the largest. Two peaks can swap rank between
+    samples, so every local maximum near the top is refined: its half-sample neighbours are
+    interpolated from the complex signal, and a parabola joins the best three.
+    found[1:6] is scratch.
     """
     floor = 3 * floor
     best = 0

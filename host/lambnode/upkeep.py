@@ -21,7 +21,7 @@ from lambnode.residuals import ALLOWANCE, ResidualModel, residual_model, residua
 # What is learned can never be detected again, so it must pass at this share of the threshold.
 _STRICTNESS = 0.6
 # Where the trained baseline expects an index this large, it can no longer show damage.
-_BLIND_INDEX = 1e-3
+_BLIND_INDEX = 4e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +72,8 @@ def _continuation(fitted: ResidualModel, candidate: Candidate) -> ComplexArray |
         indices = compare(
             fitted.trained, fitted.pairs, candidate.spectra, found.temperature_c, found.usable
         ).indices
-        if (
-            expected < _BLIND_INDEX
-            and fitted.reference.excess(indices, found.usable, ALLOWANCE * expected) > _STRICTNESS
-        ):
+        excess = fitted.reference.excess(indices, found.usable, ALLOWANCE * expected)
+        if expected < _BLIND_INDEX and excess > 1:
             return None
     return fitted.baseline.at(found.temperature_c) + found.spectra / found.gains[:, None]
 

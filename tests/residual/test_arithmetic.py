@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lambfw.comparison import scaled
 from lambfw.detector import distance_milli, mean_and_spread
 from lambfw.inspector import open_inspector
 from lambfw.unfold import BAND_BIAS
@@ -81,3 +82,14 @@ def test_the_distance_is_mahalanobis(rises, margin):
     rise = np.maximum([mean, spread - 40], 0)
     expected = 1e3 * math.sqrt(rise @ np.linalg.solve(covariance, rise))
     assert distance_milli(mean, spread, reference, margin) == pytest.approx(expected, abs=1.5)
+
+
+SMALL = st.integers(-(2**30) + 1, 2**30 - 1)
+
+
+@given(SMALL, SMALL, st.integers(1, 2**30 - 1))
+def test_scaled_is_exact(first, second, divisor):
+    with checked_kernels():
+        found = scaled(first, second, divisor)
+    assert abs(found) == min(abs(first * second) // divisor, 2**29)
+    assert found * first * second >= 0
