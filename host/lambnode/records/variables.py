@@ -27,7 +27,8 @@ def read_numpy(file: Path) -> list[Channel]:
 
     if file.suffix.lower() == ".npy":
         with file.open("rb") as stream:
-            check_values(file, _declared_shape(stream))
+            if not check_values(file, _declared_shape(stream)):
+                raise InputError(f"{file}: it holds no real numbers. Save the trace as an array.")
         return _channels(file, {"": np.load(file, allow_pickle=False)}, "{}[{}]", 0)
     with zipfile.ZipFile(file) as archive:
         shapes = {
@@ -46,7 +47,9 @@ def _declared_shape(stream: IO[bytes]) -> tuple[int, ...]:
     npy = np.lib.format
     first = npy.read_magic(stream) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
-    return shape if dtype.kind in "fiu" or dtype.names else (0,)
+    if dtype.names:
+        return (*shape, -(-dtype.itemsize // 8))
+    return shape if dtype.kind in "fiu" else (0,)
 
 
 def read_matlab(file: Path) -> list[Channel]:

@@ -46,8 +46,10 @@ def read_tdms(file: Path) -> list[Channel]:
 def read_lvm(file: Path) -> list[Channel]:
     import lvm_read
 
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    check_values(file, [max(text.count("\t"), text.count(","))])
     # Not lvm_read.read, which would unpickle a cache file that lay beside this one.
-    content = lvm_read.read_str(file.read_text(encoding="utf-8-sig", errors="replace"))
+    content = lvm_read.read_str(text)
     channels = []
     for index in range(content["Segments"]):
         segment = content[index]

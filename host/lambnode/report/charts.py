@@ -45,7 +45,7 @@ def _by_state(axes: Axes, verdicts: Sequence[Verdict], x: FloatArray, y: FloatAr
 
 
 def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> Figure:
-    """Left, the verdicts in order. Right, how far each was from the threshold, where there is one."""
+    """Left, the verdicts in order. Right, each against the threshold, where there is one."""
     order, temperatures_c = 1 + np.arange(len(verdicts)), _column(verdicts, "temperature_c")
     distances = _column(verdicts, "distance")
     levels = np.array([list(STATES).index(verdict["state"]) for verdict in verdicts], float)
@@ -88,12 +88,12 @@ def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> F
 def traces(closeup: Closeup) -> Figure:
     """The paths that changed most, and the one that changed least."""
     shares, times_us = closeup.residual_shares, closeup.times_us
-    ranked = np.argsort(-shares)[: np.isfinite(shares).sum() or None]
+    ranked = np.argsort(-shares)[: np.isfinite(shares).sum() or None].tolist()
     rows = list(dict.fromkeys([*ranked[: _TRACES - 1], ranked[-1]]))
     compared = closeup.baseline_v is not None
     with house_style():
         figure = Figure(figsize=(_WIDE_IN, 0.9 + 1.3 * len(rows)))
-        grid = figure.subplots(len(rows), 1 + compared, sharex=True, sharey="col", squeeze=False)
+        grid = figure.subplots(len(rows), 1 + compared, sharex=True, squeeze=False)
         for row, panels in zip(rows, grid, strict=True):
             measured_mv = 1e3 * closeup.measured_v[row]
             panels[0].set_ylabel(f"{as_text('-'.join(closeup.pairs[row]))} (mV)")

@@ -26,9 +26,8 @@ class Section:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
 
-    @property
-    def narrow(self) -> bool:
-        return self.figure is not None and self.figure.get_figwidth() < 7
+    narrow: bool = False
+    """It may share its line with the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,7 @@ class Page:
     sections: list[Section]
     counts: dict[str, int] = field(default_factory=dict)
     """Of the verdicts, by state."""
+    caution: str = ""
     problems: Sequence[LambnodeError] = ()
     """The records that could not be read."""
 

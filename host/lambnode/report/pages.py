@@ -25,6 +25,8 @@ _NO_THRESHOLD = (
     "This image has no threshold: it shows where the change is strongest, not whether that is "
     "damage. A healthy plate's image has a peak too."
 )
+# A single damage gives a circle of about a tenth of the plate.
+_DIFFUSE = 0.2
 _VERDICT_HEADER = "Measurement|State|Position (mm)|Temperature (°C)|Distance|Faulty paths|Reason"
 
 
@@ -51,7 +53,7 @@ def report_page(
     if factors:
         origin += (
             " Each band is the 95 % credible interval for a new record. The factors bring a "
-            f"record to {factors.coupon.reference_c:.1f} °C."
+            f"record to {factors.coupon.reference_c:.1f}\N{NO-BREAK SPACE}°C."
         )
     labelled_mm = [point for each in findings.entries for point in each.labelled_mm]
     sections = [
@@ -61,6 +63,7 @@ def report_page(
             "The model's paths, and every position found, each in its circle of uncertainty where "
             "the method gives one.",
             maps.plate_map(model.layout, model.pairs, verdicts, labelled_mm),
+            narrow=True,
         ),
         _image_section(model, entry, closeup, basis),
         Section(
@@ -74,7 +77,7 @@ def report_page(
         ),
         _health_section(entry.record.name, closeup, verdicts),
         *_expected_error_section(model),
-        Section("provenance", "The model", rows=_provenance(model)),
+        Section("provenance", "The model", rows=_provenance(model), narrow=True),
         Section(
             "verdicts",
             "Verdicts",
@@ -83,11 +86,18 @@ def report_page(
         ),
     ]
     counts = Counter(verdict["state"] for verdict in verdicts)
+    trained = set(model.notes.get("provenance", {}).get("measurements", ()))
+    seen = sum(verdict["measurement"] in trained for verdict in verdicts)
+    caution = (
+        f"{seen} of these measurements have the names of records that trained the model. "
+        "A verdict on a training record is no test of the model."
+    )
     return Page(
         f"lambnode report: model {model.node.ident}" + " (a demo)" * model.is_demo,
         _headline(findings, counts),
         sections,
         {state: counts[state] for state in STATES if counts[state]},
+        caution if seen else "",
         findings.problems,
     )
 
@@ -101,13 +111,20 @@ def image_page(layout: Layout, baseline: Measurement, later: Measurement) -> tup
     if closeup.peak:
         headline = "Strongest change at ({:.0f}, {:.0f}) mm, within {:.0f} mm".format(*closeup.peak)
     basis = f"The baseline is {baseline.name}; the later traces are stretched to fit it."
+    title = f"Change from {baseline.name} to {later.name}"
     figure = maps.damage_image(layout, closeup.image, peak=closeup.peak)
     sections = [
-        Section("image", f"Change from {baseline.name} to {later.name}", _NO_THRESHOLD, figure),
+        Section("image", title, _NO_THRESHOLD, figure, narrow=True),
         _traces_section(later.name, closeup, basis),
         _health_section(later.name, closeup, []),
     ]
-    return Page("lambnode image", f"{headline} (no threshold)", sections), closeup
+    caution = ""
+    if closeup.peak and closeup.peak[2] > _DIFFUSE * max(layout.plate_mm or ()):
+        caution = (
+            "The change has no one place. There may be no damage, or several, or the two "
+            "temperatures may lie too far apart: measure within about 5 K of the baseline."
+        )
+    return Page("lambnode image", f"{headline} (no threshold)", sections, caution=caution), closeup
 
 
 def _headline(findings: Findings, counts: Counter[str]) -> str:
@@ -127,7 +144,8 @@ def _image_section(model: StoredModel, entry: Entry, closeup: Closeup, basis: st
         lacking = (
             "An image needs a [plate] in the layout, and paths that cross it in two directions."
         )
-        return Section("image", title, text + (basis if closeup.baseline_v is None else lacking))
+        text += basis if closeup.baseline_v is None else lacking
+        return Section("image", title, text, narrow=True)
     if verdict.get("radius_mm"):
         text += f"The circle should hold the truth {RADIUS_COVERAGE:.0%} of the time."
     else:
@@ -141,7 +159,7 @@ def _image_section(model: StoredModel, entry: Entry, closeup: Closeup, basis: st
         peak=closeup.peak,
         labelled_mm=entry.labelled_mm,
     )
-    return Section("image", title, text, figure)
+    return Section("image", title, text, figure, narrow=True)
 
 
 def _traces_section(name: str, closeup: Closeup, basis: str) -> Section:
@@ -166,7 +184,7 @@ def _expected_error_section(model: StoredModel) -> list[Section]:
         "fitted to this plate. Real damage may give more."
     )
     figure = maps.error_map(model.layout, Image(expected.x_mm, expected.y_mm, expected.error_mm))
-    return [Section("uncertainty", "Expected position error", text, figure)]
+    return [Section("uncertainty", "Expected position error", text, figure, narrow=True)]
 
 
 def _trusted_c(model: StoredModel) -> list[float] | None:
@@ -186,13 +204,13 @@ def _provenance(model: StoredModel) -> list[tuple[str, object]]:
         ("Burst", f"{layout.cycles:g} cycles at {layout.carrier_khz:g} kHz"),
         (
             "Records",
-            f"{len(model.pairs)} paths of {node.samples} samples at {node.sample_rate_hz / 1e3:g} kS/s",
+            f"{len(model.pairs)} x {node.samples} samples at {node.sample_rate_hz / 1e3:g} kS/s",
         ),
-        *(("Training", line) for line in model.notes.get("summary", [])),
+        ("Training", " ".join(model.notes.get("summary", ["A node's copy does not say."]))),
     ]
     if origin:
         names = origin["measurements"]
-        shown = names if len(names) <= 30 else [*names[:20], "...", *names[-10:]]
+        shown = names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]
         rows.append(("Made by", f"lambnode {origin['lambnode']}, with seed {origin['seed']}"))
         rows.append(("Trained on", f"{len(names)} measurements: {', '.join(shown)}"))
     return rows

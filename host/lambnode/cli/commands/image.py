@@ -43,4 +43,6 @@ def command(
     where = dict(zip(("x_mm", "y_mm", "radius_mm"), closeup.peak or [None] * 3, strict=True))
     names = {"measurement": second.name, "baseline": first.name}
     text = f"{page.headline}. Wrote {out}."
+    if page.caution:
+        click.echo(page.caution, err=True)
     click.echo(json.dumps(names | where | {"threshold": None}) if as_json else text)
