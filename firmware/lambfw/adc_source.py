@@ -17,10 +17,10 @@ from .wiring import SAMPLE_RATE_HZ, check_burst
 # A code is 3.3 V / 4096, which is 13.2 counts of 2**-14 V. In Q14:
 _COUNTS_PER_CODE = const(216269)
 
-# These act on two 16-bit words at once. The amplifier saturates some way short of the rails.
+# 64 codes in each half of a cell. The amplifier saturates some way short of the rails.
 _CLIP_MARGINS = const(0x00400040)
-_BEYOND_12_BITS = const(0x10001000)
-_LOWEST_BITS = const(0x00010001)
+_TOP_NIBBLES = const(0x000F000F)
+_ERROR_BIT = const(0x8000)
 
 _MID_CODE = const(2048)
 _BIAS_TOLERANCE_CODES = const(512)
@@ -29,32 +29,35 @@ _SETTLE_MS = const(3)
 
 
 @micropython.viper
-def _add_shot(shot: ptr32, sums: ptr32, first_pair: int, end_pair: int) -> int:
-    """Add pairs of ADC words to their sums. Returns 2 for an error bit, or 1 for clipping.
+def _add_shot(shot: ptr32, sums: ptr32, first_group: int, end_group: int) -> int:
+    """Add groups of 8 ADC words to their sums. Not 0 if a word is near a rail or has its error bit.
 
-    Sixteen 12-bit samples fit each half of a 32-bit word, so the halves never disturb each other.
+    Sixteen 12-bit samples fit each half of a 32-bit cell, so two are added at once.
     """
-    end = int(shot) + 4 * end_pair
-    shot = ptr32(int(shot) + 4 * first_pair)
-    sums = ptr32(int(sums) + 4 * first_pair)
+    end = int(shot) + 16 * end_group
+    shot = ptr32(int(shot) + 16 * first_group)
+    sums = ptr32(int(sums) + 16 * first_group)
     margins = _CLIP_MARGINS
-    raw = 0
-    shifted = 0
+    seen = 0
     while int(shot) ^ end:
-        pair = shot[0]
-        sums[0] += pair
-        raw |= pair
-        shifted |= (pair + margins) | (pair - margins)
-        shot = ptr32(int(shot) + 4)
-        sums = ptr32(int(sums) + 4)
-    if (raw >> 15) & _LOWEST_BITS:
-        return 2
-    return 1 if shifted & _BEYOND_12_BITS else 0
+        sums[0] = sums[0] + shot[0]
+        sums[1] = sums[1] + shot[1]
+        sums[2] = sums[2] + shot[2]
+        sums[3] = sums[3] + shot[3]
+        seen |= (
+            (shot[0] + margins) | (shot[0] - margins) | (shot[1] + margins) | (shot[1] - margins)
+        )
+        seen |= (
+            (shot[2] + margins) | (shot[2] - margins) | (shot[3] + margins) | (shot[3] - margins)
+        )
+        shot = ptr32(int(shot) + 16)
+        sums = ptr32(int(sums) + 16)
+    return (seen >> 12) & _TOP_NIBBLES
 
 
 @micropython.viper
 def _take_mean(sums: ptr16, samples: ptr16, count: int, scale: int) -> int:
-    """Scale the sums into `samples`, and clear them. A product is at most 4095 * 216269."""
+    """Scale `count` sums into `samples`, and clear them. A product is at most 4095 * 216269."""
     end = int(sums) + 2 * count
     while int(sums) ^ end:
         samples[0] = (sums[0] * scale + 8192) >> 14
@@ -73,15 +76,15 @@ class AdcSource:
     def __init__(self, config: dict, samples: int, carrier_hz: int, cycles: float) -> None:
         check_burst(samples, carrier_hz, cycles)
         self._samples = samples
-        self._pairs = (samples + 1) // 2
+        self._groups = (samples + 7) // 8
         # The drive's crosstalk may well saturate the preamplifier, and is gated out later.
-        self._burst_pairs = min(self._pairs, int(cycles * SAMPLE_RATE_HZ / carrier_hz) // 2 + 1)
+        self._burst_groups = int(cycles * SAMPLE_RATE_HZ / carrier_hz + 2) // 8
         self._averages = config["averages"]
         self._scale = (_COUNTS_PER_CODE + self._averages // 2) // self._averages
         # sleep_ms(n) may end after n - 1 ms.
-        record_ms = (samples + LEAD_IN_SAMPLES + 2) * 1000 // SAMPLE_RATE_HZ + 1
+        record_ms = (8 * self._groups + LEAD_IN_SAMPLES + 2) * 1000 // SAMPLE_RATE_HZ + 1
         self._shot_ms = record_ms + config["ring_down_ms"] + 1
-        self._sums = zeros("H", 2 * self._pairs)
+        self._sums = zeros("H", 8 * self._groups)
         self._enable = Pin(config["enable_pin"], Pin.OUT, value=0)
         self._address = [
             Pin(config[bus] + bit, Pin.OUT, value=0)
@@ -89,7 +92,7 @@ class AdcSource:
             for bit in range(4)
         ]
         codes = burst_codes(carrier_hz, cycles, config["drive_percent"])
-        self._capture = Capture(config["dac_pin"], config["adc_pin"], codes, 2 * self._pairs)
+        self._capture = Capture(config["dac_pin"], config["adc_pin"], codes, 8 * self._groups)
 
     def acquire(self, actuator: int, sensor: int, samples: array) -> int:
         """Fill `samples` with the path's mean trace, and return its flags. Allocates nothing."""
@@ -116,7 +119,6 @@ class AdcSource:
                     break
         finally:
             _take_mean(self._sums, samples, self._samples, self._scale)
-            self._sums[-1] = 0
         return flags
 
     def _shot(self) -> int:
@@ -126,11 +128,10 @@ class AdcSource:
         # With no preamplifier to hold it there, the input does not rest at mid-scale.
         if not capture.finish() or abs(capture.lead_in[-1] - _MID_CODE) > _BIAS_TOLERANCE_CODES:
             return MISSING
-        during = _add_shot(capture.record, self._sums, 0, self._burst_pairs)
-        after = _add_shot(capture.record, self._sums, self._burst_pairs, self._pairs)
-        if (during | after) & 2:
-            return MISSING
-        return CLIPPED if after else 0
+        _add_shot(capture.record, self._sums, 0, self._burst_groups)
+        if not _add_shot(capture.record, self._sums, self._burst_groups, self._groups):
+            return 0
+        return MISSING if max(capture.record) & _ERROR_BIT else CLIPPED
 
     def close(self) -> None:
         self._enable(0)

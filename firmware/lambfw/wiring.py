@@ -5,6 +5,8 @@ TRANSDUCERS = 16
 MAX_SAMPLES = 16384
 # Above this the anti-alias filter no longer passes the burst's band.
 MAX_CARRIER_HZ = 100000
+# A full burst, behind the loop-back divider.
+LOOPBACK_PEAK_V = 0.35
 
 DEFAULTS: dict = {
     "dac_pin": 2,
@@ -53,7 +55,7 @@ def check(config: dict, **other_pins: int) -> None:
 
     names = tuple(_BUS_WIDTHS) + ("enable_pin", "adc_pin", "loopback_pin")
     pins = [(name, config[name]) for name in names + _THERMOMETER_PINS[thermometer]]
-    users = {23: "the regulator", 24: "the USB supply's sensor"}
+    users = {23: "the regulator", 24: "the USB supply monitor", 29: "the supply monitor"}
     for name, first in pins + list(other_pins.items()):
         _whole_number(name, first, 0, 28)
         for pin in range(first, first + _BUS_WIDTHS.get(name, 1)):

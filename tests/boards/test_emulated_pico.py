@@ -8,7 +8,7 @@ import serial
 
 from lambnode.emulation import toolchain
 from lambnode.emulation.pico import Pico
-from lambnode.emulation.pico.image import uf2_bytes
+from lambnode.uf2 import uf2_bytes
 from support.pico import evaluate, mpremote
 
 pytestmark = pytest.mark.boards

@@ -25,12 +25,13 @@ def evaluate(port, code):
 
 
 def copy_firmware(port, *modules):
-    """Only these modules of lambfw, and no main.py, so that no node starts."""
+    """These modules of lambfw, or all, compiled. There is no main.py, so no node starts."""
+    chosen = ("__init__", "pointers", "tables", *modules)
     with tempfile.TemporaryDirectory() as scratch:
         package = Path(scratch) / "lambfw"
         package.mkdir()
-        for module in ("__init__", "pointers", "tables", *modules):
-            source = Path(lambfw.__file__).with_name(f"{module}.py")
-            compiler = mpy_cross.run("-march=armv6m", "-o", package / f"{module}.mpy", source)
-            assert compiler.wait() == 0
+        for source in Path(lambfw.__file__).parent.glob("*.py"):
+            if source.stem in chosen or not modules:
+                target = package / f"{source.stem}.mpy"
+                assert mpy_cross.run("-march=armv6m", "-o", target, source).wait() == 0
         mpremote(port, "cp", "-r", package, ":")

@@ -16,9 +16,9 @@ from lambfw.wiring import DEFAULTS
 from lambnode.atomic import write_whole
 from lambnode.emulation import toolchain
 from lambnode.emulation.pico import world
-from lambnode.emulation.pico.image import FLASH_BYTES, read_uf2
 from lambnode.emulation.toolchain.cache import require
 from lambnode.errors import InputError, NodeError
+from lambnode.uf2 import FLASH_BYTES, read_uf2
 
 _RUNNER = Path(__file__).with_name("runner") / "main.mjs"
 

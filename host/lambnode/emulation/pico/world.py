@@ -6,11 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lambfw.wiring import SAMPLE_RATE_HZ
+from lambfw.wiring import LOOPBACK_PEAK_V, SAMPLE_RATE_HZ
 from lambnode.arrays import FloatArray
-
-LOOPBACK_PEAK_V = 0.35
-"""A full burst behind the loop-back divider of docs/hardware.md."""
 
 
 class Scene(Protocol):

@@ -72,6 +72,9 @@ def _fetch_sources(folder: Path) -> None:
             (tree / "lib" / library).rmdir()
             shutil.move(scratch / "root" / "usr" / "src" / library, tree / "lib" / library)
     _leave_out_submodules(tree)
+    # Viper for the Cortex-M0+ reads wrong constants unless it is word-aligned.
+    freezer = tree / "tools" / "mpy-tool.py"
+    freezer.write_text(freezer.read_text().replace("aligned (2)", "aligned (4)"))
 
 
 def _private_apt(state: Path) -> list[str]:
