@@ -17,6 +17,7 @@ SUMMARY = "summary-"
 SEGMENT_BYTES = const(8000)
 RECENT_SEGMENTS = const(20)
 SUMMARY_SEGMENTS = const(8)
+MOST_BYTES = const(SEGMENT_BYTES * (RECENT_SEGMENTS + SUMMARY_SEGMENTS))
 BUFFER_BYTES = const(1536)
 # Numbers are reserved in blocks: a power cut skips some, and none is ever used twice.
 RESERVED_NUMBERS = const(64)

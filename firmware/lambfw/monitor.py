@@ -4,19 +4,15 @@ from collections import OrderedDict
 
 from micropython import const
 
-from .judge import heap_bytes
+from .judge import Judge, heap_bytes
+from .node import Node, Preempted
 from .protocol import Lost, Refused, encode
 from .verdict import SENSOR_FAULT, Verdict
 
 _ANNOUNCE_MS = const(50)
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .judge import Judge
-    from .node import Node
 
-
-def _scan(node: "Node", judge: "Judge", temperature_mc: "int | None") -> Verdict:
+def _scan(node: Node, judge: Judge, temperature_mc: "int | None") -> Verdict:
     model, alarm = judge.model, node.alarm
     source = node.front_end.source(
         model.sample_rate_hz, model.samples, model.carrier_hz, model.cycles
@@ -47,7 +43,7 @@ def _scan(node: "Node", judge: "Judge", temperature_mc: "int | None") -> Verdict
     return judge.verdict(temperature_mc, fill, node.feed)
 
 
-def measure(node: "Node") -> None:
+def measure(node: Node) -> None:
     judge, alarm = node.judge, node.alarm
     time, uptime_s = node.clock.unix_s(), node.clock.uptime_ms() // 1000
     verdict, temperature_mc, judged = Verdict(None), None, False
@@ -61,6 +57,10 @@ def measure(node: "Node") -> None:
                 node.front_end.close()
                 verdict = Verdict(temperature_mc)
                 verdict.state, verdict.reason = SENSOR_FAULT, "front end: %s" % error
+            except Preempted:
+                raise
+            except Exception as error:  # a verdict that says so serves better than a restart
+                verdict.reason = "the measurement failed: %r" % error
 
         sequence = node.journal.take_number()
         raised = alarm.weigh(verdict.state)
@@ -87,8 +87,11 @@ def measure(node: "Node") -> None:
     node.channels[0].write(encode("verdict", sequence, line.encode()), _ANNOUNCE_MS)
 
 
-def _keep_spectra(judge: "Judge", temperature_mc: int, sequence: int) -> None:
-    if getattr(judge.inspector, "worth_keeping", False):
+def _keep_spectra(judge: Judge, temperature_mc: int, sequence: int) -> None:
+    if judge.inspector.worth_keeping:
         from .spectra_store import keep
 
-        keep(judge.model.ident, temperature_mc, sequence, judge.inspector.spectra)
+        model = judge.model
+        scan_bytes = len(model.paths) * (2 * model.samples + 100)
+        spectra = judge.inspector.spectra  # type: ignore[attr-defined]
+        keep(model.ident, temperature_mc, sequence, spectra, scan_bytes)

@@ -9,7 +9,7 @@ from .protocol import Channel, Refused
 _MODULES = (
     ("status", "hello setup files fetch acknowledge restart bench"),
     ("serving", "temperature trace"),
-    ("updates", "put try commit"),
+    ("updates", "forget put try commit"),
 )
 
 

@@ -1,25 +1,30 @@
 """Band spectra for each kelvin that the node meets, from which the host extends the baseline."""
 
+import os
+
 from micropython import const
 
-from . import storage
+from . import alarm, journal, storage
 
 PREFIX = "spectra-"
 LIMIT = const(160)
-# For the log, an alarm's measurement and a second firmware.
-_RESERVE_BYTES = const(480000)
+_SPARE_BYTES = const(48000)
 
 
-def name_for(ident: str, temperature_mc: int) -> str:
-    return "%s%s-%d" % (PREFIX, ident, temperature_mc // 1000)
-
-
-def keep(ident: str, temperature_mc: int, sequence: int, spectra: object) -> None:
-    """Each kelvin is written once. Room always remains for the model that will replace this one."""
-    name = name_for(ident, temperature_mc)
+def keep(ident: str, temperature_mc: int, sequence: int, spectra: object, scan_bytes: int) -> None:
+    """Each kelvin is written once. Room remains for the logs, and for two scans behind alarms."""
+    name = "%s%s-%d" % (PREFIX, ident, temperature_mc // 1000)
     if storage.size_bytes(name) or len(storage.names(PREFIX)) >= LIMIT:
         return
-    model_bytes = storage.size_bytes(storage.installed().get("model") or name)
-    if storage.free_bytes() > _RESERVE_BYTES + model_bytes * 3 // 2:
+    reserved = journal.MOST_BYTES + 2 * scan_bytes + _SPARE_BYTES
+    for prefix in (journal.RECENT, journal.SUMMARY, alarm.MEASUREMENT):
+        reserved -= storage.total_bytes(prefix)
+    if storage.free_bytes() > reserved:
         tag = {"model": ident, "temperature_mc": temperature_mc, "sequence": sequence}
         storage.save(name, tag, spectra)
+
+
+def clear(but_ident: "str | None" = None) -> None:
+    for name in storage.names(PREFIX):
+        if name.split("-")[1] != but_ident:
+            os.remove(name)

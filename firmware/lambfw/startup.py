@@ -8,6 +8,7 @@ from micropython import const
 from . import config, storage
 from .judge import Judge, heap_bytes
 from .node import Node, Server, load, unload
+from .protocol import encode
 from .wiring import SAMPLE_RATE_HZ
 
 _PATIENCE_MS = const(3000)
@@ -33,8 +34,12 @@ def prepare(node: Node) -> None:
         node.config = config.complete({"alarm_pin": -1})
     node.channels = [Server(port, node.feed, _PATIENCE_MS) for port in ports]
 
+    # Each step can take seconds, which a waiting host must not take for silence.
+    busy = encode("busy", 0)
+    node.channels[0].write(busy, 0)
     failed_check = load("selftest").run()
     unload("selftest", "specimen")
+    node.channels[0].write(busy, 0)
     node.base_modules = tuple(sys.modules)
     node.base_heap_bytes = heap_bytes()
     if failed_check:

@@ -89,6 +89,10 @@ def size_bytes(name: str) -> int:
         return 0
 
 
+def total_bytes(prefix: str) -> int:
+    return sum(size_bytes(name) for name in names(prefix))
+
+
 def free_bytes() -> int:
     status = os.statvfs(".")
     return status[0] * status[4]

@@ -37,17 +37,13 @@ def _digest(node: "Node", name: str) -> str:
     return hexlify(digest.digest()).decode()
 
 
-def _tidy(keep: list, ident: "str | None" = None) -> None:
-    """Removes what earlier updates left, and with `ident`, the spectra of any other model."""
+def _tidy(keep: list) -> None:
+    """Removes the blobs that earlier updates left."""
     installed = storage.installed()
     keep = keep + [installed.get("model"), installed.get("setup")]
     for name in storage.names(BLOB):
         if name not in keep:
             os.remove(name)
-    if ident:
-        for name in storage.names(spectra_store.PREFIX):
-            if not name.startswith(spectra_store.PREFIX + ident):
-                os.remove(name)
 
 
 def _make_room(node: "Node") -> None:
@@ -102,6 +98,11 @@ def on_put(node: "Node", channel: Channel, request: dict) -> None:
     os.rename(draft, name)
 
 
+def on_forget(node: "Node", channel: Channel, request: dict) -> None:
+    """Makes room for an update. The host has saved the spectra first."""
+    spectra_store.clear()
+
+
 def on_try(node: "Node", channel: Channel, request: dict) -> None:
     """Restarts with another model or the other firmware, for that one boot."""
     if "model" in request:
@@ -140,4 +141,6 @@ def on_commit(node: "Node", channel: Channel, request: dict) -> None:
     with open(storage.INSTALLED + ".part", "w") as stream:
         json.dump(installed, stream)
         storage.settle(stream, storage.INSTALLED)
-    _tidy([], ident)
+    _tidy([])
+    if ident:
+        spectra_store.clear(ident)

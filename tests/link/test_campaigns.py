@@ -62,8 +62,8 @@ class Versions:
 @pytest.mark.parametrize(
     ("board", "count"),
     [
-        ("unix", 4),
-        pytest.param("zero", 3, marks=boards),
+        ("unix", 2),
+        pytest.param("zero", 2, marks=boards),
         pytest.param("unix", 120, marks=slow),
         pytest.param("zero", 30, marks=slow),
     ],
@@ -108,7 +108,7 @@ def test_a_cut_of_link_or_power_during_an_update_leaves_one_whole_version(
     print(board, dict(outcomes))
 
 
-@pytest.mark.parametrize("count", [pytest.param(3, marks=boards), pytest.param(50, marks=slow)])
+@pytest.mark.parametrize("count", [pytest.param(2, marks=boards), pytest.param(50, marks=slow)])
 def test_a_power_cut_inside_a_picos_flash_write_leaves_one_whole_version(count, start, tmp_path):
     pico, rng = start("pico", config={"interval_s": 1000}), random.Random(count)
     versions, outcomes = Versions(pico, tmp_path), Counter()

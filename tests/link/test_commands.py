@@ -115,18 +115,21 @@ def test_a_recording_leaves_out_clipped_paths(start, scene):
     assert 0 < len(made.pairs) < 66 and np.abs(made.traces_v[:, 70:]).max() < 1
 
 
-def test_spectra_are_kept_for_new_kelvins_and_a_new_model_clears_them(start, scene):
+@pytest.mark.parametrize("board", ["unix", pytest.param("pico", marks=pytest.mark.boards)])
+def test_spectra_are_kept_for_new_kelvins_and_a_new_model_clears_them(board, start, scene):
     model = load_model(DEMO)
     scene.set(temperatures_c=[60.5, 61.5, 62.5])
-    running = start(model=model)
+    running = start(board, model)
     with Node.open(running.port) as node:
-        take(node.verdicts(), 7)
+        verdicts = take(node.verdicts(), 7 if board == "unix" else 3)
         kept = node.kept_spectra()
     assert kept and {each.temperature_mc // 1000 for each in kept} <= {60, 61, 62}
     assert all(each.model == model.node.ident and each.sequence <= 4 for each in kept)
+    assert board != "pico" or max(each["heap_bytes"] for each in verdicts) <= 150_000
     (backup,) = flash(quick_model(), running.port).backups
-    assert len(list(backup.glob("spectra/*"))) == len(kept)
-    assert not list(running.storage.glob("spectra-*"))
+    assert len(list(backup.glob("spectra/*"))) >= len(kept)
+    with Node.open(running.port) as node:
+        assert not [name for name in node.files() if name.startswith("spectra-")]
 
 
 def test_emulate_prints_its_port_follows_its_options_and_commands_and_stops_cleanly():

@@ -14,6 +14,7 @@ from lambnode.link.bench import bench
 from lambnode.model import load_model
 from lambnode.records import read_measurements
 from lambnode.simulation import Condition, Damage
+from lambnode.training import train
 from support.nodes import (
     BOARDS,
     DAMAGES,
@@ -26,7 +27,7 @@ from support.nodes import (
     take,
 )
 
-pytestmark = pytest.mark.parametrize("board", BOARDS)
+on_every_board = pytest.mark.parametrize("board", BOARDS)
 
 
 def without_costs(verdict):
@@ -57,6 +58,7 @@ def cases(model, damages):
 
 
 @pytest.mark.parametrize("method", ["envelope", "residual"])
+@on_every_board
 def test_verdicts_equal_the_hosts_bit_for_bit(board, method, start):
     model = quick_model() if method == "envelope" else load_model(DEMO)
     damages = DAMAGES if method == "envelope" else (Damage(130, 310), Damage(380, 170))
@@ -73,6 +75,8 @@ def test_verdicts_equal_the_hosts_bit_for_bit(board, method, start):
     assert states == {"healthy", "damaged", "sensor_fault", "out_of_range"}
 
 
+@pytest.mark.boards
+@on_every_board
 def test_a_blank_board_records_trains_and_then_finds_damage(board, scene, tmp_path):
     data, model = tmp_path / "data", tmp_path / "model"
     with emulate(board, scene) as running:
@@ -80,7 +84,7 @@ def test_a_blank_board_records_trains_and_then_finds_damage(board, scene, tmp_pa
         assert lambnode_json("flash", "--layout", "ogw", *port)[0]["model"] is None
         scene.set(temperatures_c=np.linspace(20, 26, 7))
         assert len(lambnode_json("record", data, "--count", 7, *port)) == 7
-        lambnode_train(data, model)
+        train([data], plate().layout).save(model)
         scene.set(temperatures_c=[22.6], damages=[Damage(170, 290)])
         lambnode_json("flash", model, "--interval-s", 0.1, *port)
         verdicts = lambnode_json("console", "--count", 2, *port)
@@ -89,13 +93,7 @@ def test_a_blank_board_records_trains_and_then_finds_damage(board, scene, tmp_pa
         assert np.hypot(verdict["x_mm"] - 170, verdict["y_mm"] - 290) < 30
 
 
-def lambnode_train(data, model):
-    from lambnode.layout import ogw_layout
-    from lambnode.training import train
-
-    train([data], ogw_layout()).save(model)
-
-
+@on_every_board
 def test_an_alarm_latches_across_a_reset_and_keeps_its_measurement(board, start, scene, tmp_path):
     running = start(board, config={} if board == "pico" else {"alarm_file": "pin"})
 
@@ -125,6 +123,7 @@ def test_an_alarm_latches_across_a_reset_and_keeps_its_measurement(board, start,
     assert again["state"] == "damaged" and again["x_mm"] == pytest.approx(raised["x_mm"], abs=1)
 
 
+@on_every_board
 def test_the_log_holds_what_was_announced(board, start):
     with Node.open(start(board).port) as node:
         announced = take(node.verdicts(), 4)
@@ -138,12 +137,14 @@ def test_the_log_holds_what_was_announced(board, start):
     assert logged == announced
 
 
+@on_every_board
 def test_a_failed_probe_is_a_sensor_fault(board, start, scene):
     with Node.open(start(board).port) as node:
         scene.set(probe_fails=True)
         assert first(node.verdicts(), temperature_c=None)["state"] == "sensor_fault"
 
 
+@on_every_board
 def test_new_firmware_costs_only_its_changed_modules_and_keeps_the_rest(board, start, tmp_path):
     running = start(board, config={"interval_s": 1000})
     for count in (1, 2):
@@ -156,6 +157,7 @@ def test_new_firmware_costs_only_its_changed_modules_and_keeps_the_rest(board, s
         assert node.call("setup")["config"] == {"interval_s": 1000}
 
 
+@on_every_board
 def test_bench_times_the_node_and_leaves_it_as_it_was(board, start):
     running = start(board)
     figures = bench(running.port)

@@ -98,13 +98,13 @@ def test_a_damaged_latch_still_holds():
 
 def test_spectra_are_kept_once_for_each_kelvin_and_within_bounds(monkeypatch):
     for sequence, temperature_mc in enumerate((20_100, 20_900, -100, 100)):
-        spectra_store.keep("0badcafe", temperature_mc, sequence, b"spectra")
+        spectra_store.keep("0badcafe", temperature_mc, sequence, b"spectra", 90_000)
     kept = [holdings.kept_spectra(Path(name).read_bytes()) for name in os.listdir()]
     assert sorted(each.temperature_mc for each in kept) == [-100, 100, 20_100]
     with monkeypatch.context() as nearly_full:
         nearly_full.setattr(storage, "free_bytes", lambda: 100_000)
-        spectra_store.keep("0badcafe", 30_000, 9, b"spectra")
+        spectra_store.keep("0badcafe", 30_000, 9, b"spectra", 90_000)
     assert len(os.listdir()) == 3
     for kelvin in range(300):
-        spectra_store.keep("0badcafe", 1000 * kelvin, 9, b"spectra")
+        spectra_store.keep("0badcafe", 1000 * kelvin, 9, b"spectra", 90_000)
     assert len(os.listdir()) == spectra_store.LIMIT

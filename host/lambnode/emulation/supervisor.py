@@ -134,7 +134,7 @@ class ReplBoard(Supervisor):
         settings[6][termios.VMIN] = 1
         termios.tcsetattr(terminal, termios.TCSANOW, settings)
         # As its controlling terminal, the line turns Ctrl-C into SIGINT while code runs.
-        command = ["setsid", "--ctty", *self._command, *(["raw"] if stopped else [])]
+        command = ["setsid", "--ctty", *map(str, self._command), *(["raw"] if stopped else [])]
         return subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal)
 
     def _admitted(self) -> int:

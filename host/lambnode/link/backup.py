@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from lambfw import alarm, spectra_store
+from lambfw import alarm
 from lambnode.atomic import write_whole
 from lambnode.layout_file import layout_from_dict, layout_toml
 from lambnode.link import holdings, settings
@@ -26,7 +26,13 @@ def save_files(files: Mapping[str, bytes | str], parent: Path | None) -> Path:
     return folder
 
 
-def back_up(node: Node, model: bytes | None, setup: Mapping, parent: Path | None) -> Path:
+def back_up(
+    node: Node,
+    model: bytes | None,
+    spectra: Mapping[str, bytes],
+    setup: Mapping,
+    parent: Path | None,
+) -> Path:
     """`lambnode flash FOLDER --config FOLDER/config.toml` puts the model and the settings back."""
     files: dict[str, bytes | str] = {"config.toml": settings.config_toml(setup.get("config", {}))}
     if model:
@@ -35,12 +41,9 @@ def back_up(node: Node, model: bytes | None, setup: Mapping, parent: Path | None
         files["layout.toml"] = layout_toml(layout_from_dict(json.loads(setup["layout"])))
     if verdicts := node.logged():
         files["verdicts.jsonl"] = "".join(json.dumps(verdict) + "\n" for verdict in verdicts)
-    names = node.files()
-    for name in names:
-        if name.startswith(spectra_store.PREFIX):
-            files[f"spectra/{Path(name).name}"] = node.fetch(name)
+    files |= {f"spectra/{Path(name).name}": content for name, content in spectra.items()}
     folder = save_files(files, parent)
-    if alarm.MEASUREMENT in names and (
+    if alarm.MEASUREMENT in node.files() and (
         kept := holdings.alarm_measurement(node.fetch(alarm.MEASUREMENT))
     ):
         from lambnode.records import write_manifest

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lambfw.model import ModelError
+from lambfw.spectra_store import PREFIX as SPECTRA
 from lambfw.updates import MARGIN_BYTES, SLOTS
 from lambnode.errors import InputError, NodeError
 from lambnode.layout import Layout
@@ -90,9 +91,10 @@ class _Update:
             with node:
                 if not self._plan(node):
                     return
-                if node.status["firmware"] != self.firmware.ident and not node.status["repl"]:
+                current = self._is_current(node)
+                if not (current or node.status["repl"]):
                     self._send_firmware(node)
-                if node.status["firmware"] == self.firmware.ident or not node.status["repl"]:
+                if current or not node.status["repl"]:
                     self._commit(node)
                     return
         self._copy_firmware()
@@ -109,6 +111,11 @@ class _Update:
         finally:
             line.close()
 
+    def _is_current(self, node: Node) -> bool:
+        """After any fault, the firmware's files are checked again too."""
+        status = node.status
+        return status["firmware"] == self.firmware.ident and not status["fault"]
+
     def _plan(self, node: Node) -> bool:
         """Refuses what must not be done, and saves what the node holds. False if nothing is new."""
         status, installed = node.status, node.status["installed"]
@@ -122,25 +129,35 @@ class _Update:
             "setup": blob_name(self.setup),
         }
         same = all(installed.get(part) == name for part, name in self.names.items())
-        if (
-            same
-            and status["firmware"] == self.firmware.ident
-            and not (status["fault"] or status["trial"])
-        ):
+        if same and self._is_current(node) and not status["trial"]:
             self.report("The node has all of it already.")
             return False
 
+        files = node.files()
+        spectra = {name: node.fetch(name) for name in files if name.startswith(SPECTRA)}
         new_model = self.payload.model if self.names["model"] != installed.get("model") else None
+        held = None
+        if self.payload.model and not new_model:
+            held = self.payload.model.blob
+        elif installed.get("model") in files:
+            held = node.fetch(installed["model"])
+        free_bytes = node.limits.flash_bytes
         if new_model:
-            self._check_fit(node.limits.heap_bytes, node.limits.flash_bytes)
-        held = node.fetch(installed["model"]) if installed.get("model") in node.files() else None
+            self._check_fit(node.limits.heap_bytes, free_bytes + sum(map(len, spectra.values())))
         if new_model and new_model.is_demo and not self.replace and _is_users(held, status):
             raise InputError(
                 f"{node.port}: the node holds your own model, and this one is the demo's. "
                 "Name your model, or add --replace."
             )
         if installed:
-            self._saved(backup.back_up(node, held, held_setup, self.backups), "what the node holds")
+            folder = backup.back_up(node, held, spectra, held_setup, self.backups)
+            self._saved(folder, "what the node holds")
+        needed_bytes = MARGIN_BYTES + (len(new_model.blob) if new_model else 0)
+        if not self._is_current(node):
+            needed_bytes += _BLOCK_BYTES * len(self.firmware.sources)
+        if spectra and needed_bytes + _BLOCK_BYTES * len(spectra) > free_bytes:
+            self.report("Clearing the node's kept spectra, to make room.")
+            node.call("forget")
         return True
 
     def _check_fit(self, heap_bytes: int, flash_bytes: int) -> None:

@@ -45,14 +45,15 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
     """
     name = channel.port.name
     channel.begin(secrets.randbits(29))
-    began = time.monotonic()
-    hello_s = began
+    began = heard_s = hello_s = time.monotonic()
     restart_sent = restarted = False
-    while (now := time.monotonic()) < began + patience_s:
+    while (now := time.monotonic()) < heard_s + patience_s:
         if now >= hello_s:
-            hello_s = now + min(_REPEAT_S, timeout_s() / 20)
+            # Ever more slowly, since a node that is booting will answer every one of them.
+            pause_s = max(min(_REPEAT_S, timeout_s() / 20), now - began)
+            hello_s = now + min(pause_s, max(timeout_s() / 4, _REPEAT_S))
             # A newline ends half a frame, and Ctrl-B the raw REPL that mpremote may have left.
-            stop = _CTRL_C if interrupt and now > began + _INTERRUPT_AFTER_S else b""
+            stop = _CTRL_C if interrupt and now > heard_s + _INTERRUPT_AFTER_S else b""
             body = json.dumps({"time": round(time.time())}).encode()
             channel.write(
                 b"\r\n" + stop + _CTRL_B + b"\r\n" + encode("hello", channel.number, body), 0
@@ -64,13 +65,16 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
             raise NoFirmware(f"{name}: the node is broken ({json.loads(payload)}). Flash it again.")
         if kind == "verdict":
             channel.live.append(payload)
+        elif kind == "busy" and now < began + 10 * patience_s:
+            heard_s = now
         elif kind == "version":
             raise NoFirmware(
                 f"{name}: the node speaks protocol {payload.decode(errors='replace')}, and this "
                 f"host {MARK[2:].decode()}. Run `lambnode flash`."
             )
         elif kind == "noise":
-            restarted |= restart_sent and b"soft reboot" in payload
+            if restart_sent and not restarted and b"soft reboot" in payload:
+                restarted, hello_s = True, now
             at_prompt = payload.startswith(b">>> ")
             if at_prompt and (interrupt or restarted):
                 raise NoFirmware(

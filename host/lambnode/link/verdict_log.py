@@ -54,8 +54,8 @@ class VerdictLog:
         if not self._as_csv:
             self._append(json.dumps(record).encode() + b"\n")
             return
-        record["time"] = iso_time(record["time"])
-        record["faulty_paths"] = " ".join("-".join(pair) for pair in record["faulty_paths"])
+        record["time"] = iso_time(verdict["time"])
+        record["faulty_paths"] = " ".join("-".join(pair) for pair in verdict["faulty_paths"])
         self._append(manifest_text(COLUMNS, [record]).partition("\n")[2].encode())
 
     def _sequence(self, line: bytes) -> int | None:
