@@ -70,7 +70,9 @@ class Comparison:
     @micropython.native
     def _index(self, unexplained: int, energy: int) -> int:
         """1 - sqrt(1 - u), as u / (1 + sqrt(1 - u)), which keeps its precision for a small u."""
-        share = min(max(scaled(unexplained, MILLION, energy), 0), MILLION)
+        share = scaled(unexplained, MILLION, energy)
+        # No fit explains more than there is, so that would be broken arithmetic: not a match.
+        share = MILLION if share < -1000 else min(max(share, 0), MILLION)
         self._square[0] = MILLION - share
         return share * 1000 // (1000 + root(self._square, 0))
 

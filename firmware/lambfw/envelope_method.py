@@ -77,11 +77,10 @@ class EnvelopeInspector(Inspector):
         cells[1] = self.model.carrier_hz
         unfamiliar = network.run()
         x, y = cells[0], cells[1]
-        if x < _EPSILON and y < _EPSILON and x * x + y * y < _EPSILON * _EPSILON:
-            if unfamiliar:
-                verdict.reason = "the features are unlike any in training"
-            else:
-                verdict.state = HEALTHY
+        if unfamiliar:
+            verdict.reason = "the features are unlike any in training"
+        elif x < _EPSILON and y < _EPSILON and x * x + y * y < _EPSILON * _EPSILON:
+            verdict.state = HEALTHY
         elif 2 * ONE <= 10 * x <= 7 * ONE and 2 * ONE <= 10 * y <= 7 * ONE:
             verdict.state = DAMAGED
             if settings["plate_dmm"]:

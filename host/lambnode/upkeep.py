@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lambnode.arrays import BoolArray, ComplexArray
 from lambnode.baseline import Baseline
@@ -17,6 +16,7 @@ from lambnode.inspection import Judge
 from lambnode.measurement import Measurement
 from lambnode.model import StoredModel
 from lambnode.residuals import ALLOWANCE, ResidualModel, residual_model, residual_of
+from lambnode.threads import one_thread
 
 # What is learned can never be detected again, so it must pass at this share of the threshold.
 _STRICTNESS = 0.6
@@ -96,7 +96,7 @@ def extend(model: StoredModel, candidates: Sequence[Candidate]) -> Extension:
     fitted, waiting, taken = residual_model(model), list(candidates), []
     if not fitted.thermometer:
         raise InputError("This model has no thermometer to extend by. Train it on more records.")
-    with threadpool_limits(1):
+    with one_thread():
         while True:
             tried = [(candidate, _continuation(fitted, candidate)) for candidate in waiting]
             passed = {candidate: spectra for candidate, spectra in tried if spectra is not None}
@@ -141,7 +141,7 @@ def accept(model: StoredModel, measurements: Iterable[Measurement]) -> StoredMod
         trained=fitted.trained and fitted.trained.changed(change, at_c),
         accepted=(*fitted.accepted, (at_c, index)),
     )
-    with threadpool_limits(1):
+    with one_thread():
         revised = _revised(fitted, model, f"accepted {len(found)} measurements as the baseline")
     for each in found:
         again = compare(

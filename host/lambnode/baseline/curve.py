@@ -16,8 +16,8 @@ from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.baseline.drift import Drift, typical_phase, wave_share
 
-# The share of the phase drift that a stretch misses: it leaves a tenth of the residual energy.
-_MISSED_DRIFT = 0.3
+# The share of the phase drift that a stretch misses: with two modes, a quarter of the energy.
+_MISSED_DRIFT = 0.5
 _NOISES = np.geomspace(1e-7, 3e-2, 23)
 
 
@@ -126,7 +126,7 @@ class Baseline:
         )
         scatter = (scaled @ scaled.conj().T).real * np.outer(weight, weight)
         choices = []
-        for length_k in usual_k * np.geomspace(1 / 4, 8, 16):
+        for length_k in usual_k * np.geomspace(0.4, 13, 16):
             covariance = correlation(self.temperatures_c, self.temperatures_c, length_k)
             values, vectors = np.linalg.eigh(covariance * np.outer(weight, weight))
             variances = values.clip(0) + _NOISES[:, None]

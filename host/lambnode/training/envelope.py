@@ -105,6 +105,7 @@ def fit_examples(
     options: EnvelopeOptions,
     least_limit: FloatArray,
     seed: int,
+    attempts: int = 4,
 ) -> FloatNetwork:
     """Without a plate, every damage trains toward the centre."""
     places = plate_outputs(examples.positions_mm, plate_mm) if plate_mm else np.full(2, 0.45)
@@ -113,28 +114,44 @@ def fit_examples(
     kinds, kind, counts = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
     shares = np.where(kinds.any(axis=1), 1, max(1, (len(kinds) - 1) / 3))
     copies = np.ceil(_ROWS * shares / shares.sum() / counts).astype(int)[kind]
-    rows = np.repeat(np.arange(len(targets)), copies)
 
     features = examples.features
     spread = features.std(axis=0)
-    noise = np.random.default_rng(seed).normal(size=(len(rows), len(spread)))
-    noisy = features[rows] + options.noise * spread * noise
     scales = spread.copy()
     if options.scaling == "fixed":
         for first in range(2, 2 + options.features_per_path):
             kind_columns = slice(first, None, options.features_per_path)
             scales[kind_columns] = np.sqrt(np.mean(spread[kind_columns] ** 2))
-    return train_network(
-        noisy,
-        targets[rows],
-        options.hidden,
-        seed,
-        scales=scales,
-        least_limit=least_limit,
-        starts=6,
-        steps=300,
-        decay=2e-8,
-    )
+
+    # Least squares does not mind a few wrong states, so those records get more weight next time.
+    rng, tried = np.random.default_rng(seed), []
+    for _ in range(attempts):
+        rows = np.repeat(np.arange(len(targets)), copies)
+        noise = options.noise * spread * rng.normal(size=(len(rows), len(spread)))
+        network = train_network(
+            features[rows] + noise,
+            targets[rows],
+            options.hidden,
+            int(rng.integers(2**31)),
+            scales=scales,
+            least_limit=least_limit,
+            starts=6,
+            steps=300,
+            decay=2e-8,
+            # Learning by heart needs every row.
+            sample=100,
+        )
+        wrong = ~_right_states(quantised_outputs(network, features), examples.damaged)
+        tried.append((wrong.sum(), network))
+        if not wrong.any():
+            break
+        copies += wrong * (_ROWS // 10 // max(wrong.sum(), 10))
+    return min(tried, key=lambda attempt: attempt[0])[1]
+
+
+def _right_states(outputs: FloatArray, damaged: BoolArray) -> BoolArray:
+    placed = ((outputs >= 0.2) & (outputs <= 0.7)).all(axis=1)
+    return np.where(damaged, placed, np.hypot(*outputs.T) < 0.05)
 
 
 def quantised_outputs(network: FloatNetwork, features: FloatArray) -> FloatArray:
@@ -169,7 +186,7 @@ def _held_out_errors_mm(
     errors_mm = [np.empty(0)]
     for fold in range(folds if folds > 1 else 0):
         held = examples.damaged & (cluster % folds == fold)
-        network = fit_examples(examples[~held], plate_mm, options, least_limit, seed)
+        network = fit_examples(examples[~held], plate_mm, options, least_limit, seed, 1)
         errors_mm.append(_errors_mm(network, examples[held], plate_mm))
     return np.concatenate(errors_mm)
 
@@ -237,8 +254,7 @@ def train_envelope(
     network = fit_examples(examples, plate_mm, options, least_limit, seed)
 
     outputs = quantised_outputs(network, features)
-    placed = ((outputs >= 0.2) & (outputs <= 0.7)).all(axis=1)
-    right = np.where(examples.damaged, placed, np.hypot(*outputs.T) < 0.05)
+    right = _right_states(outputs, examples.damaged)
     shape = "-".join(str(width) for width in (features.shape[1], *options.hidden, 2))
     summary = [
         f"Envelope method: a {shape} network on {', '.join('-'.join(pair) for pair in pairs)}.",

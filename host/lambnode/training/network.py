@@ -4,6 +4,7 @@ With about 140 weights, Levenberg-Marquardt needs tens of steps where gradient d
 thousands.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.linalg.blas import ssyrk
-from threadpoolctl import threadpool_limits
 
 from lambfw.network import ONE, SIGMOID_CELLS, SIGMOID_REACH, WEIGHT_BIAS
 from lambnode.arrays import FloatArray
+from lambnode.threads import one_thread
 
 Layers = list[NDArray[np.floating]]
 """Each of shape (neurons, inputs + 1), with the offset last."""
@@ -96,8 +97,18 @@ class _Fit:
     """One start of Levenberg-Marquardt on the mean squared error plus weight decay."""
 
     def __init__(
-        self, layers: Layers, inputs: FloatArray, targets: FloatArray, decay: float
+        self,
+        sizes: tuple[int, ...],
+        inputs: FloatArray,
+        targets: FloatArray,
+        decay: float,
+        sample: int,
+        rng: np.random.Generator,
     ) -> None:
+        layers = [
+            rng.normal(0, narrow**-0.5, (wide, narrow + 1)) for narrow, wide in pairwise(sizes)
+        ]
+        self.sample, self.rng = sample, rng
         self.shapes = [weights.shape for weights in layers]
         self.flat = np.concatenate([weights.ravel() for weights in layers])
         # Single precision halves the cost of the normal equations; the damping covers its error.
@@ -117,21 +128,38 @@ class _Fit:
         errors = (values[-1] - self.targets).ravel()
         return float(errors @ errors) + self.penalty * float(flat @ flat), values
 
-    def _jacobian(self) -> NDArray[np.float32]:
-        """Shape (weights, outputs * rows)."""
+    def _slopes(self, slope: NDArray[np.floating], values: Layers) -> Layers:
+        """Back-propagate (outputs, ..., rows) to each layer's sums."""
+        slopes: Layers = []
+        for weights, out in zip(self.layers(self.flat)[::-1], values[::-1], strict=False):
+            slopes.append(slope * (out * (1 - out))[:, None])
+            if len(slopes) < len(self.shapes):
+                slope = np.tensordot(weights[:, :-1].T, slopes[-1], 1)
+        return slopes[::-1]
+
+    def _gradient(self) -> FloatArray:
+        slopes = self._slopes((self.values[-1] - self.targets)[:, None], self.values)
+        parts = [
+            np.column_stack([slope[:, 0] @ inputs.T, slope[:, 0].sum(axis=1)]).ravel()
+            for slope, inputs in zip(slopes, self.values, strict=False)
+        ]
+        return np.concatenate(parts) + self.penalty * self.flat
+
+    def _curvature(self) -> FloatArray:
+        """From a sample of the rows. With the exact gradient, that converges in as few steps."""
         outputs, rows = self.targets.shape
-        jacobian = np.empty((len(self.flat), outputs, rows), np.float32)
-        slope = np.eye(outputs, dtype=np.float32)[:, :, None]
-        end = len(self.flat)
-        for depth, weights in reversed(list(enumerate(self.layers(self.flat)))):
-            slope = slope * (self.values[depth + 1] * (1 - self.values[depth + 1]))[:, None]
-            block = jacobian[end - weights.size : end].reshape(*weights.shape, outputs, rows)
-            np.multiply(slope[:, None], self.values[depth][None, :, None], out=block[:, :-1])
+        count = min(rows, self.sample * len(self.flat))
+        chosen = np.sort(self.rng.choice(rows, count, replace=False))
+        values = [np.take(value, chosen, axis=1) for value in self.values]
+        jacobian = np.empty((len(self.flat), outputs, count), np.float32)
+        start = 0
+        slopes = self._slopes(np.eye(outputs, dtype=np.float32)[:, :, None], values)
+        for shape, slope, inputs in zip(self.shapes, slopes, values, strict=False):
+            block = jacobian[start : start + math.prod(shape)].reshape(*shape, outputs, count)
+            np.multiply(slope[:, None], inputs[None, :, None], out=block[:, :-1])
             block[:, -1] = slope
-            end -= weights.size
-            if depth:
-                slope = np.tensordot(weights[:, :-1].T, slope, 1)
-        return jacobian.reshape(len(self.flat), -1)
+            start += math.prod(shape)
+        return ssyrk(rows / count, jacobian.reshape(start, -1).T, trans=1).astype(float)
 
     def descend(self, steps: int, tolerance: float) -> None:
         """Stops early once ten steps have gained less than that fraction of the loss."""
@@ -140,11 +168,7 @@ class _Fit:
             history.append(self.loss)
             if len(history) > 10 and self.loss > (1 - tolerance) * history[-11]:
                 return
-            jacobian = self._jacobian()
-            curvature = ssyrk(1.0, jacobian.T, trans=1).astype(float)
-            gradient = (
-                jacobian @ (self.values[-1] - self.targets).ravel() + self.penalty * self.flat
-            )
+            curvature, gradient = self._curvature(), self._gradient()
             if not any(self._try(curvature, gradient) for _ in range(12)):
                 return
 
@@ -175,11 +199,13 @@ def train_network(
     steps: int = 100,
     decay: float = 1e-8,
     tolerance: float = 0.01,
+    sample: int = 5,
 ) -> FloatNetwork:
     """Fit (rows, inputs) features, in the node's integer units, to (rows, outputs) in 0 to 1.
 
     Training sees each feature less its mean over `scales`, by default its own spread. The trained
-    range is twice the features' own, and at least `least_limit` either side.
+    range is twice the features' own, and at least `least_limit` either side. Each step's
+    curvature comes from `sample` rows for each weight.
     """
     features, wanted = np.asarray(inputs, float), np.asarray(targets, float)
     lowest, highest, mean = features.min(axis=0), features.max(axis=0), features.mean(axis=0)
@@ -187,23 +213,21 @@ def train_network(
     limit = np.ceil(np.maximum(highest - lowest, least_limit))
     scale = np.broadcast_to(features.std(axis=0) if scales is None else scales, centre.shape)
     # A constant feature, such as the frequency of a one-carrier set, gets no weight at all.
-    gain = np.divide(1, scale, out=np.zeros_like(centre), where=highest > lowest)
+    varies = highest > lowest
+    scaled = (features - mean)[:, varies] / scale[varies]
 
     rng = np.random.default_rng(seed)
-    sizes = (features.shape[1], *hidden, wanted.shape[1])
-    fits = []
-    # On matrices this small, NumPy's and SciPy's thread pools only fight: 15 times slower.
-    with threadpool_limits(1):
-        for _ in range(starts):
-            layers: Layers = [
-                rng.normal(0, narrow**-0.5, (wide, narrow + 1)) for narrow, wide in pairwise(sizes)
-            ]
-            fits.append(_Fit(layers, (features - mean) * gain, wanted, decay))
-            fits[-1].descend(steps // 5 if starts > 1 else 0, tolerance)
+    sizes = (max(scaled.shape[1], 1), *hidden, wanted.shape[1])
+    scaled = np.pad(scaled, ((0, 0), (0, sizes[0] - scaled.shape[1])))
+    with one_thread():
+        fits = [_Fit(sizes, scaled, wanted, decay, sample, rng) for _ in range(starts)]
+        for fit in fits:
+            fit.descend(steps // 5 if starts > 1 else 0, tolerance)
         best = min(fits, key=lambda fit: fit.loss)
         best.descend(steps, tolerance)
 
     first, *rest = (weights.astype(float) for weights in best.layers(best.flat))
-    weights = first[:, :-1] * gain
+    weights = np.zeros((len(first), len(centre)))
+    weights[:, varies] = first[:, : varies.sum()] / scale[varies]
     first = np.column_stack([weights * limit, first[:, -1] + weights @ (centre - mean)])
     return FloatNetwork(centre, limit, [first, *rest])

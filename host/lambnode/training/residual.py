@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.band import Band
@@ -21,6 +20,7 @@ from lambnode.location import fit_locator
 from lambnode.measurement import Label, Measurement, Pair
 from lambnode.model import StoredModel
 from lambnode.residuals import ResidualModel
+from lambnode.threads import one_thread
 from lambnode.training.source import Source
 
 PLATE_MARGIN = 3e-4
@@ -158,7 +158,7 @@ def train_residual(
         else PATH_MARGIN
     )
 
-    with threadpool_limits(1):
+    with one_thread():
         baseline, indices = _fit(band, pairs, healthy, kept, prior)
         if (odd := _outliers(indices, max(margin, PLATE_MARGIN))).any():
             names = [scan.name for scan, out in zip(healthy, odd, strict=True) if out]
