@@ -35,11 +35,12 @@ def distance(first: "tuple[int, int]", second: "tuple[int, int]") -> int:
 class Describer:
     """Reduces an envelope to `found`, whose cells locator_envelope names."""
 
-    def __init__(self, points: int, noise: array, noise_exponent: int) -> None:
+    def __init__(self, points: int, noise: array, noise_exponent: int, firsts: array) -> None:
         self.points = points
         self.amplitude = bytearray(points)
         self.found = zeros("i", envelope.CELLS)
         self._noise = noise
+        self._firsts = firsts
         self._noise_exponent = noise_exponent
 
     def describe(self, path: int, power: array, exponent: int) -> None:
@@ -48,6 +49,7 @@ class Describer:
         shift = self._noise_exponent - exponent
         noise = self._noise[path]
         noise = min(noise << min(shift, 14), 65535) if shift > 0 else noise >> min(-shift, 16)
+        found[envelope.FIRST] = min(self._firsts[path], points - 1)
         envelope.amplitudes(0, 0, power, points, noise, amplitude, found)
         envelope.timings(amplitude, 0, amplitude, points, found)
         found[envelope.LEVEL] += LEVEL_BIAS + 256 * exponent
@@ -61,8 +63,8 @@ class Locator:
         self._paths = model.paths
         self._carrier_hz = model.carrier_hz
         paths, points = len(model.paths), settings["points"]
-        noise = model.table("locator_noise")
-        self._describer = Describer(points, noise, settings["noise_exponent"])
+        noise, firsts = model.table("locator_noise"), model.table("locator_firsts")
+        self._describer = Describer(points, noise, settings["noise_exponent"], firsts)
         self._network = Network(model.table("locator_network"))
         self._centres = model.table("locator_centres")
         self._stand_ins = model.table("locator_stand_ins")
@@ -93,7 +95,7 @@ class Locator:
             self._added[path] = 0
 
     def add(self, path: int, extractor: "Any", exponent: int = 0) -> None:
-        """Volts are the square roots of extractor.power times 2**(extractor.exponent + exponent)."""
+        """Volts are the roots of extractor.power times 2**(extractor.exponent + exponent)."""
         describer, settings, count = self._describer, self._settings, self._count
         # Kernels check no bounds.
         if self._added[path] or len(extractor.power) < describer.points:
@@ -173,7 +175,7 @@ class Locator:
         return self._patch[best], x, y
 
     def _image(self, guess: "tuple[int, int]", feed: "Callable[[], object]") -> "tuple[int, int]":
-        """Climb from the network's position, and from a whole image's summits in case it is wrong."""
+        """Climb from the network's position and, as it may be wrong, from an image's summits."""
         settings, grid, scores = self._settings, self._grid, self._scores
         warmer_ck = (self._temperature_mc - settings["reference_mc"]) // 10
         stretch = 4096 + (min(max(warmer_ck, -30000), 30000) * settings["stretch"] >> 16)

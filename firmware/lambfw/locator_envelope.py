@@ -15,23 +15,25 @@ LEVEL = const(3)
 FEATURES = const(4)
 NOISE = const(4)
 TOP = const(5)
-CELLS = const(6)
+# Set by the caller: the direct wave's arrival. What comes earlier is noise or a faster mode.
+FIRST = const(6)
+CELLS = const(7)
 
 # Of 256: the share of the envelope's height at which it counts as having begun.
-ONSET_SHARE = const(90)
+ONSET_SHARE = const(128)
 
 
 @micropython.viper
 def amplitudes(
     rest: int, root: int, power: ptr32, points: int, noise: int, out: ptr8, found: ptr32
 ) -> int:
-    """Square roots, scaled so that the highest is from 128 to 255 unless all are small.
+    """Square roots, scaled so that the highest from FIRST on is 128 to 255 unless all are small.
 
     `noise` is under 2**16, in the units of the roots before scaling. Sets TMAX, LEVEL, NOISE, TOP.
     """
     top = 0
-    place = 0
-    index = 0
+    place = found[FIRST]
+    index = place
     while index ^ points:
         if (top - power[index]) >> 31:
             top = power[index]
@@ -43,6 +45,8 @@ def amplitudes(
     index = 0
     while index ^ points:
         rest = power[index] >> shift
+        if rest >> 16:
+            rest = 65535
         root = 0
         bit = 1 << 14
         while bit:
@@ -83,11 +87,11 @@ def timings(here: ptr8, value: int, amplitude: ptr8, points: int, found: ptr32) 
     full = (found[TOP] - floor) * ONSET_SHARE + 1
     highest = 0
     unfilled = 256
-    onset = 0
+    index = found[FIRST]
+    onset = index << 8
     weight = 1
     moment = 0
     here = amplitude
-    index = 0
     while index ^ points:
         value = here[index] - floor
         if (0 - value) >> 31:
@@ -122,7 +126,7 @@ def rises(
     `before` is the highest amplitude `lag` or more points ago, fading by `fade` / 256 a point.
     The first arrival rises from nothing, so it outweighs its own echoes however strong they are.
     """
-    floor = 8 * found[TOP] + 48 * found[NOISE] + 1
+    floor = 2 * found[TOP] + 64 * found[NOISE] + 1
     out = ptr8(int(curves) + start)
     # Whatever is under way at the gate may have risen at any time.
     before = amplitude[0] << 3
@@ -135,9 +139,9 @@ def rises(
                 before = value
         value = amplitude[index] << 4
         if (before - value) >> 31:
-            # The floor keeps this ratio under 2 / 3, so the result is under 228.
+            # The floor keeps this ratio under 1, so the result fits a byte.
             value = ((value - before) << 10) // (value + before + floor)
-            out[index] = (value * value) >> 11
+            out[index] = (value * value) >> 12
         else:
             out[index] = 0
         index += 1

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.stats import trim_mean
 
 from lambfw.locator import LEAST_PATHS
 from lambfw.locator_image import MAX_PATHS, MAX_SIDE_DMM, SLOPES
@@ -99,8 +99,8 @@ def _obstacle(layout: Layout, pairs: Sequence[Pair], healthy_spectra: ComplexArr
     return ""
 
 
-def _imaging(plate: _Plate, examples: _Examples, noise_v: FloatArray) -> tuple[dict, dict]:
-    """The settings and tables of lambfw.locator_image."""
+def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The node's settings and tables that follow from the wave model and the noise alone."""
     waves = plate.waves
     geometry, mode, band = waves.geometry, waves.modes[0], waves.recorder.band
     burst_us, paths = waves.recorder.burst_us, len(geometry.ends)
@@ -113,21 +113,22 @@ def _imaging(plate: _Plate, examples: _Examples, noise_v: FloatArray) -> tuple[d
     lag = max(1, round(rise_us / band.step_us))
     fade = round(256 * np.exp(-0.6 * band.step_us / rise_us))
 
-    # How long after the ray's arrival the rise peaks, found where the examples truly are.
-    curves = imaging.rises(examples.envelopes_v[:200], noise_v, lag, fade / 256)
-    stretch = plate.stretch(examples.temperatures_c[:200])[:, None]
-    places = stretch * waves.travel_us(examples.positions_mm[:200]) / band.step_us
-    after_us = np.linspace(0, 0.4 * burst_us + rise_us, 100)
-    leads = (mode.delay_us + after_us - band.start_us) / band.step_us
-    heights = imaging.sample(curves.reshape(places.size, -1), places.ravel() + leads[:, None])
-    lead = leads[heights.sum(axis=1).argmax()]
+    # About when a rise peaks, after its ray's arrival; _best_lead refines it.
+    lead = (mode.delay_us + 0.18 * burst_us - band.start_us) / band.step_us + 0.65 * lag
 
     slopes = np.arange(-SLOPES, SLOPES + 2) / SLOPES
     along_x = np.column_stack([np.ones_like(slopes), slopes])
     pace = mode.travel_us(np.stack([along_x, along_x[:, ::-1]])) * 25.6 / band.step_us
     pace_shift = int(np.clip(np.log2((2**14 - 1) / pace.max()), 0, 30))
     plate_dmm = [round(10 * side) for side in geometry.plate_mm]
+    direct_us = mode.travel_us(np.diff(waves.transducers_mm[geometry.ends], axis=1)[:, 0])
+    firsts = np.searchsorted(waves.recorder.times_us[:-1], direct_us + min(mode.delay_us, 0))
+    # The noise fills the record, but not the silence that pads it.
+    filled = (band.stop_us - band.start_us) / band.period_us
+    noise_v = plate.noise * np.sqrt(len(band.bins) / filled)
+    noise_exponent = int(np.frexp(noise_v.max())[1]) - 15
     settings = {
+        "noise_exponent": noise_exponent,
         "plate_dmm": plate_dmm,
         "points": len(waves.recorder.times_us),
         "lag": lag,
@@ -141,11 +142,29 @@ def _imaging(plate: _Plate, examples: _Examples, noise_v: FloatArray) -> tuple[d
         "summits": 4 if paths > 12 else 2,
     }
     tables = {
+        "locator_noise": np.rint(np.ldexp(noise_v, -noise_exponent)).astype(np.uint16),
+        "locator_firsts": firsts.astype(np.uint16),
         "locator_pace": np.rint(pace * 2**pace_shift).clip(0, 2**14 - 1).astype(np.uint16),
         "locator_places": np.rint(10 * waves.transducers_mm).clip(0, plate_dmm).astype(np.int32),
         "locator_legs": geometry.ends.astype(np.uint16),
     }
     return settings, tables
+
+
+def _best_lead(
+    waves: WaveModel, settings: dict[str, Any], tables: dict[str, Any], examples: _Examples
+) -> int:
+    """The lead at which positions lie neither too far from the transducers nor too near."""
+    leads = settings["lead"] + 256 * settings["lag"] * np.array([-0.15, 0.15])
+    rows, late_us = np.s_[-250:], []
+    true_us = waves.travel_us(examples.positions_mm[rows])
+    for lead in leads:
+        node = NodeLocator(settings | {"lead": round(lead)}, tables, waves.recorder.band)
+        found = map(node.place, examples.envelopes_v[rows], examples.temperatures_c[rows])
+        found_us = waves.travel_us(np.array([each.position_mm for each in found if each]))
+        late_us.append(trim_mean((found_us - true_us).mean(axis=1), 0.1))
+    share = late_us[0] / (late_us[0] - late_us[1]) if late_us[0] > late_us[1] else 0.5
+    return round(leads[0] + np.clip(share, -0.5, 1.5) * (leads[1] - leads[0]))
 
 
 def _radius(doubts_mm: FloatArray, errors_mm: FloatArray, least_mm: float) -> list[int]:
@@ -207,6 +226,8 @@ def fit_locator(
         return None, reason
     assert layout.plate_mm is not None
     waves = fit_waves(layout, pairs, band, healthy_spectra)
+    if waves is None:
+        return None, "no wave speed explains the healthy signals: check the layout and the carrier"
     # The carrier's delay, over the group's time, exceeds the wavenumber's change by this ratio.
     wavenumber, slope = waves.modes[0].table[LENGTH, :2].imag
     stretch_per_k = float(np.clip(delay_per_kelvin * slope / wavenumber, -5e-3, 5e-3))
@@ -214,31 +235,23 @@ def fit_locator(
     rng = np.random.default_rng(seed)
     examples = plate.training(labelled, rng)
 
-    noise_v = plate.noise * np.sqrt(
-        len(band.bins) * band.period_us / (band.stop_us - band.start_us)
-    )
-    noise_exponent = int(np.frexp(noise_v.max())[1]) - 15
-    noise_table = np.rint(np.ldexp(noise_v, -noise_exponent)).astype(np.uint16)
-    features = node_features(examples.envelopes_v, noise_table, noise_exponent)
+    settings, tables = _imaging(plate)
+    features = node_features(examples.envelopes_v, settings, tables)
     centres = np.rint(features.mean(axis=0)).astype(np.int64)
-    carrier_hz = band.plan.carrier_hz
     choice = choose_network(
         features, centres, examples.temperatures_c, examples.positions_mm,
-        layout.plate_mm, carrier_hz, seed,
+        layout.plate_mm, band.plan.carrier_hz, seed,
     )  # fmt: skip
     chosen_centres = centres[:, choice.features]
     values = centred(features[:500].astype(float), choice.features, chosen_centres.astype(float))
 
-    settings: dict[str, Any]
-    tables: dict[str, NDArray[Any]]
-    settings, tables = _imaging(plate, examples, noise_v)
-    settings |= {"features": list(choice.features), "noise_exponent": noise_exponent, "radius": [0]}
+    settings |= {"features": list(choice.features), "radius": [0]}
     tables |= {
-        "locator_noise": noise_table,
         "locator_centres": chosen_centres.astype(np.int32),
         "locator_stand_ins": stand_ins(values, choice.paths).astype(np.uint16),
         "locator_network": choice.network.table(),
     }
     tables = {name: table.ravel() for name, table in tables.items()}
-    expected, settings["radius"] = _trial(plate, NodeLocator(settings, tables, carrier_hz), rng)
+    settings["lead"] = _best_lead(waves, settings, tables, examples)
+    expected, settings["radius"] = _trial(plate, NodeLocator(settings, tables, band), rng)
     return FittedLocator(waves, choice.network, settings, tables, expected), ""

@@ -76,7 +76,7 @@ class FittedLocator:
 
     @cached_property
     def _node(self) -> NodeLocator:
-        return NodeLocator(self.settings, self.tables, self.waves.recorder.band.plan.carrier_hz)
+        return NodeLocator(self.settings, self.tables, self.waves.recorder.band)
 
     def place(
         self, residual_spectra: ComplexArray, temperature_c: float, usable: BoolArray | None = None
@@ -94,7 +94,8 @@ class FittedLocator:
         """The image, from 0 to 1, at points of shape (..., 2)."""
         settings = self.settings
         envelopes_v = self.envelopes(residual_spectra)
-        curves = imaging.rises(envelopes_v, self.noise_v, settings["lag"], settings["fade"] / 256)
+        firsts, fade = self.tables["locator_firsts"], settings["fade"] / 256
+        curves = imaging.rises(envelopes_v, self.noise_v, firsts, settings["lag"], fade)
         stretch, lead = self.stretch(temperature_c), settings["lead"] / 256
         return imaging.score(self.waves, curves, self._mask(usable), points_mm, stretch, lead)
 

@@ -1,10 +1,10 @@
-"""Imaging on the envelopes' rises, in floating point: the report's picture and the node's oracle."""
+"""Imaging on the envelopes' rises, in floating point, for the report and the node's oracle."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from lambnode.arrays import BoolArray, FloatArray
+from lambnode.arrays import BoolArray, FloatArray, IntArray
 from lambnode.location.wave_model import WaveModel
 
 
@@ -21,7 +21,9 @@ def mesh(x_mm: FloatArray, y_mm: FloatArray) -> FloatArray:
     return np.stack(np.meshgrid(x_mm, y_mm), axis=-1)
 
 
-def rises(envelopes_v: FloatArray, noise_v: FloatArray, lag: int, fade: float) -> FloatArray:
+def rises(
+    envelopes_v: FloatArray, noise_v: FloatArray, firsts: IntArray, lag: int, fade: float
+) -> FloatArray:
     """From 0 to 1, in the envelopes' shape (..., paths, points). See lambfw.locator_envelope."""
     before = np.empty_like(envelopes_v)
     highest = envelopes_v[..., 0] / 2
@@ -30,10 +32,11 @@ def rises(envelopes_v: FloatArray, noise_v: FloatArray, lag: int, fade: float) -
         if point >= lag:
             highest = np.maximum(highest, envelopes_v[..., point - lag])
         before[..., point] = highest
-    floor = envelopes_v.max(axis=-1, keepdims=True) / 2 + 3 * noise_v[:, None] + 1e-30
-    curves = (1.5 * np.maximum(envelopes_v - before, 0) / (envelopes_v + before + floor)) ** 2
+    possible = np.arange(envelopes_v.shape[-1]) >= firsts[:, None]
+    floor = (envelopes_v * possible).max(axis=-1, keepdims=True) / 8 + 4 * noise_v[:, None] + 1e-30
+    curves = (9 / 8 * np.maximum(envelopes_v - before, 0) / (envelopes_v + before + floor)) ** 2
     curves[..., -1] = 0
-    return curves
+    return curves.clip(0, 1)
 
 
 def sample(curves: FloatArray, places: FloatArray) -> FloatArray:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,23 +14,29 @@ from lambfw.locator import Describer, Locator
 from lambfw.locator_envelope import FEATURES
 from lambfw.verdict import Verdict
 from lambnode.arrays import BoolArray, FloatArray, IntArray
+from lambnode.band import Band
 
 
-def _block_float(envelopes_v: FloatArray) -> Iterator[tuple[NDArray[np.int32], int]]:
+def block_float(envelopes_v: FloatArray) -> Iterator[tuple[NDArray[np.int32], int]]:
     """Each path's squared magnitudes and exponent, as an Extractor leaves them."""
     exponents = np.frexp(envelopes_v.max(axis=-1))[1] - 15
     power = np.rint(np.ldexp(envelopes_v, -exponents[:, None]) ** 2).astype(np.int32)
     return zip(power, exponents.tolist(), strict=True)
 
 
+def _table(tables: Mapping[str, NDArray[Any]], name: str) -> array:
+    return array(tables[name].dtype.char, tables[name].tobytes())
+
+
 def node_features(
-    envelopes_v: FloatArray, noise: NDArray[np.uint16], noise_exponent: int
+    envelopes_v: FloatArray, settings: Mapping[str, Any], tables: Mapping[str, NDArray[Any]]
 ) -> IntArray:
     """(records, paths, points) to (records, paths, FEATURES)."""
-    describer = Describer(envelopes_v.shape[-1], array("H", noise.tolist()), noise_exponent)
+    noise, firsts = _table(tables, "locator_noise"), _table(tables, "locator_firsts")
+    describer = Describer(settings["points"], noise, settings["noise_exponent"], firsts)
     found = array("i")
     for record in envelopes_v:
-        for path, (power, exponent) in enumerate(_block_float(record)):
+        for path, (power, exponent) in enumerate(block_float(record)):
             describer.describe(path, power, exponent)  # type: ignore[arg-type]
             found += describer.found
     return np.array(found, np.int64).reshape(*envelopes_v.shape[:2], -1)[..., :FEATURES]
@@ -47,13 +54,13 @@ class NodeLocator:
     """lambfw.locator.Locator, from settings and tables that are not in a model file yet."""
 
     def __init__(
-        self, settings: Mapping[str, Any], tables: Mapping[str, NDArray[Any]], carrier_hz: int
+        self, settings: Mapping[str, Any], tables: Mapping[str, NDArray[Any]], band: Band
     ) -> None:
         model = SimpleNamespace(
             settings={"locator": settings},
             paths=range(len(tables["locator_noise"])),
-            carrier_hz=carrier_hz,
-            table=lambda name: array(tables[name].dtype.char, tables[name].tobytes()),
+            carrier_hz=band.plan.carrier_hz,
+            table=partial(_table, tables),
         )
         self.locator = Locator(model)
 
@@ -62,7 +69,7 @@ class NodeLocator:
     ) -> Placing | None:
         """From envelopes of shape (paths, points); None where too few paths are usable."""
         self.locator.begin(round(1e3 * temperature_c))
-        for path, (power, exponent) in enumerate(_block_float(envelopes_v)):
+        for path, (power, exponent) in enumerate(block_float(envelopes_v)):
             if usable is None or usable[path]:
                 self.locator.add(path, SimpleNamespace(power=power, exponent=exponent))
         verdict = Verdict(None)

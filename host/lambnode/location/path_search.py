@@ -25,7 +25,7 @@ class Choice:
 
 
 def centred(features: FloatArray, kinds: tuple[int, int], centres: FloatArray) -> FloatArray:
-    """The two kinds of features (..., paths, FEATURES), less `centres` (paths, 2), as on the node."""
+    """Two kinds of features (..., paths, FEATURES), less `centres` (paths, 2), as on the node."""
     values = features[..., list(kinds)] - centres
     return values - values.mean(axis=-2, keepdims=True) * (np.array(kinds) == LEVEL)
 

@@ -9,7 +9,7 @@ from lambnode.location.wave_model import ORDERS, WaveModel
 # of residual energy that the disc on the Open Guided Waves plate leaves on the median path.
 _EFFICIENCY = 0.8
 _STRENGTH_SPREAD = 0.3
-_BLOCK_CELLS = 40_000
+_BLOCK_CELLS = 20_000
 
 
 def _normal(rng: np.random.Generator, *shape: int) -> ComplexArray:
@@ -26,9 +26,9 @@ def _patterns(rng: np.random.Generator, count: int) -> ComplexArray:
     falling = np.exp(-((orders / rng.uniform(0.3, 2.4, (count, 1))) ** 2))
     # Both legs point away from the scatterer, so forward is half a turn.
     lobe = falling * np.where(orders == 0, 1, 2 * (-1.0) ** orders)
-    lobe = lobe * (1 + rng.uniform(0, 0.6, (count, 1)) * _normal(rng, count, ORDERS)[:, orders])
+    lobe = lobe * (1 + 0.7 * rng.random((count, 1)) ** 3 * _normal(rng, count, ORDERS)[:, orders])
     rough = _normal(rng, count, 2 * ORDERS, 2 * ORDERS) * falling[:, None] * falling[..., None]
-    rough = (rough + rough.transpose(0, 2, 1)) * rng.uniform(0, 0.3, (count, 1, 1))
+    rough = (rough + rough.transpose(0, 2, 1)) * 0.35 * rng.random((count, 1, 1)) ** 3
     matrices = lobe[..., None] * np.eye(2 * ORDERS) + rough
     mean_squares = np.r_[1, 0, [0.5] * (2 * ORDERS - 2)]
     power = np.einsum("nij,i,j->n", np.abs(matrices) ** 2, mean_squares, mean_squares)
@@ -55,15 +55,18 @@ def scattered_spectra(
     spectra = np.empty((count, len(first), len(recorder.band.bins)), np.complex64)
     step = max(1, _BLOCK_CELLS // (frequencies * len(waves.transducers_mm)))
     for block in (slice(start, start + step) for start in range(0, count, step)):
-        total, size = np.complex64(0), len(points_mm[block])
+        size = len(points_mm[block])
+        total = np.zeros((size, len(first), frequencies), np.complex64)
         all_fields = waves.fields(points_mm[block], stretch[block], rng)
         for mode, fields in zip(waves.modes, all_fields, strict=True):
-            strength = _amplitudes(diameters_mm[block], mode.wavelength_mm)
+            # A damage that is small to a long wave often still scatters it, by converting it.
+            wavelength_mm = np.sqrt(mode.wavelength_mm * waves.modes[0].wavelength_mm)
+            strength = _amplitudes(diameters_mm[block], wavelength_mm)
             strength *= rng.lognormal(0, _STRENGTH_SPREAD, size)
             matrices = (_patterns(rng, size) * strength[:, None, None]).astype(np.complex64)
             sent = matrices[:, None] @ fields
-            by_pair = sent.transpose(0, 3, 1, 2) @ fields.transpose(0, 3, 2, 1)
-            total = total + by_pair[:, :, first, second].transpose(0, 2, 1)
+            for pattern in range(2 * ORDERS):
+                total += sent[:, first, pattern] * fields[:, second, pattern]
         # A scatterer has a colour, and a short delay, of its own.
         colour = rng.uniform(-0.5, 1.5, (size, 1, 1)) - 1j * rng.normal(0, 0.7, (size, 1, 1))
         coloured = total * np.exp(colour * recorder.powers[1]).astype(np.complex64)

@@ -1,4 +1,4 @@
-"""Sharpens a position by matching the residual, phase and edge echoes included, to the wave model."""
+"""Sharpens a position by matching the residual, with its phase and echoes, to the wave model."""
 
 import numpy as np
 

@@ -205,11 +205,13 @@ def _evened(recorder: Recorder, spectra: ComplexArray) -> tuple[ComplexArray, Fl
 
 def fit_waves(
     layout: Layout, pairs: Sequence[Pair], band: Band, healthy_spectra: ComplexArray
-) -> WaveModel:
+) -> WaveModel | None:
     """The strongest mode, and a second if there is one, in spectra of shape (paths, bins)."""
     geometry = Geometry(layout, pairs)
     recorder = Recorder(band, layout, _SEARCHED_PERIODS * 1e3 / layout.carrier_khz)
     groups = group_speeds(geometry, recorder, _evened(recorder, healthy_spectra)[0], 2)
+    if not groups:
+        return None
 
     def fit_within_reach(group: FloatArray, starts: int) -> _Fit:
         # No first echo from a scatterer travels further than twice the diagonal.

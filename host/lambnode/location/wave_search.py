@@ -29,6 +29,8 @@ from lambnode.location.waves import (
 # From A0 in foil to S0 in stiff fibres, in us/mm.
 _SLOWNESSES = np.geomspace(0.1, 4.0, 110)
 _ECHO_GUESS = 0.6
+# Envelopes that correlate less than this with the model's show no wave at all.
+_LEAST_LIKENESS = 0.25
 # Phase speed over group speed runs from 0.5, for pure bending, to a little over 1.
 _GROUP_OVER_PHASE = (0.8, 2.2)
 _COHERENT_RAYS = 8
@@ -93,6 +95,8 @@ def group_speeds(
         for dip in dips[np.argsort(best[dips + 1])][: count + 1]
     ]
     found.sort(key=lambda result: result.fun)
+    if known is None:
+        found = [result for result in found if -result.fun > _LEAST_LIKENESS]
     return [np.r_[np.exp(r.x[0]), r.x[1:-1], 0, 0, r.x[-1] * burst_us] for r in found[:count]]
 
 

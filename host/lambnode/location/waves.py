@@ -118,9 +118,16 @@ class Recorder:
         """Shape (model's frequencies, times)."""
         return np.ascontiguousarray(self.signals(self.to_spectra))
 
+    @cached_property
+    def _baseband(self) -> ComplexArray:
+        """On many short spectra, one matrix product is faster than as many transforms."""
+        turns = np.outer(np.arange(len(self.band.bins)), np.arange(len(self.times_us)))
+        return np.exp(2j * np.pi / self.band.plan.envelope_points * turns).astype(np.complex64)
+
     def signals(self, spectra: ComplexArray) -> ComplexArray:
         """The band's spectra as complex envelopes at times_us."""
-        return self.band.baseband(spectra)[..., : len(self.times_us)].astype(np.complex64)
+        flat = spectra.reshape(-1, spectra.shape[-1]).astype(np.complex64, copy=False)
+        return (flat @ self._baseband).reshape(*spectra.shape[:-1], -1)
 
 
 @dataclass(frozen=True, eq=False)
