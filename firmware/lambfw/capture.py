@@ -175,3 +175,4 @@ class Capture:
         self._halt()
         for dma in self._channels:
             dma.close()
+        rp2.PIO(0).remove_program(_ladder)
