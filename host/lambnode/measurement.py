@@ -67,6 +67,8 @@ class Measurement:
 
 def find_rows(name: str, recorded: Sequence[Pair], pairs: Sequence[Pair]) -> list[int]:
     """Where each pair is among those recorded. By reciprocity, the other direction also serves."""
+    if recorded == pairs:
+        return list(range(len(pairs)))
     index = {(sensor, actuator): row for row, (actuator, sensor) in enumerate(recorded)}
     index |= {pair: row for row, pair in enumerate(recorded)}
     if missing := ["-".join(pair) for pair in pairs if pair not in index]:

@@ -78,21 +78,22 @@ def _here(
     attempt: Callable[[Record], Result], records: Sequence[Record], jobs: int | None
 ) -> Iterator[Result]:
     # The first records run alone: they load the kernels, then show what the rest will cost.
-    costs_s = []
+    elapsed_s, computing_s = [], []
     for record in records[:3]:
-        started_s = time.perf_counter()
+        started_s, used_s = time.perf_counter(), time.thread_time()
         result = attempt(record)
-        costs_s.append(time.perf_counter() - started_s)
+        elapsed_s.append(time.perf_counter() - started_s)
+        computing_s.append(time.thread_time() - used_s)
         yield result
     rest = records[3:]
-    left_s = min(costs_s, default=0) * len(rest)
-    if jobs == 1 or not rest or left_s < _THREADS_FROM_S:
+    if jobs == 1 or not rest or min(elapsed_s) * len(rest) < _THREADS_FROM_S:
         yield from map(attempt, rest)
         return
     import joblib
 
     workers = joblib.effective_n_jobs(jobs or -1)
-    backend = "threading" if left_s < _PROCESSES_FROM_S else "loky"
+    # Threads overlap the waits for a slow disk just as well, so only computing counts here.
+    backend = "threading" if min(computing_s) * len(rest) < _PROCESSES_FROM_S else "loky"
     with joblib.Parallel(workers, backend=backend, max_nbytes=None) as pool:
         for first in range(0, len(rest), _WINDOW * workers):
             yield from pool(map(joblib.delayed(attempt), rest[first : first + _WINDOW * workers]))

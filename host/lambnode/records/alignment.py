@@ -31,7 +31,7 @@ def find_burst(file: object, drive: Trace) -> tuple[float, float]:
     taper = np.exp(-((np.arange(len(spectrum)) / (2.6 * carrier)) ** 8))
     analytic = 2 * np.fft.ifft(spectrum * taper, size)[:count]
     peak_v = float(abs(analytic).max())
-    level = abs(analytic) / (peak_v or 1)
+    level = abs(analytic).astype(float) / (peak_v or 1)
     quiet = level.min() < 0.02 and np.quantile(level, 0.25) < 0.1
     if not peak_v or not quiet or (start := _start_of_rise(level)) is None:
         raise InputError(

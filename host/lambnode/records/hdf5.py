@@ -18,12 +18,16 @@ class Hdf5:
     def __init__(self, source: Path | BinaryIO, title: object) -> None:
         self._source, self._title = source, title
         # Locks fail on network shares and read-only media.
-        self.file = h5py.File(source, "r", locking=False if isinstance(source, Path) else None)
-        self._root = self.file.id
+        self._file = h5py.File(source, "r", locking=False if isinstance(source, Path) else None)
+        self._root = self._file.id
         self._inside: set[bytes] = set()
 
     def close(self) -> None:
-        self.file.close()
+        self._file.close()
+
+    def note(self, name: str) -> str | None:
+        """A text attribute of the whole file."""
+        return self._file.attrs[name] if h5py.h5a.exists(self._root, name.encode()) else None
 
     def dataset(self, name: str) -> h5py.h5d.DatasetID | None:
         """None where the file has no such member."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -71,7 +71,7 @@ class OgwRecord:
     carrier_khz: float | None = None
     """The carrier that the caller needs."""
 
-    @property
+    @cached_property
     def folder(self) -> PurePath:
         file = Path(os.path.abspath(self.file))
         return (file.with_suffix("") / self.member if self.member else file).parent
@@ -84,14 +84,14 @@ class OgwRecord:
         )
 
     def __str__(self) -> str:
-        return str(self.file / self.member)
+        return f"{self.file}{os.sep}{self.member}" if self.member else str(self.file)
 
     def load(self, pairs: Sequence[Pair] | None = None) -> Measurement:
         from lambnode.records.hdf5 import Hdf5
 
         with reading(self, "OGW"):
             source = self._unzipped() if self.member else self.file
-            with closing(Hdf5(source, self)) as file:
+            with closing(Hdf5(source, str(self))) as file:
                 return self._measurement(file, pairs)
 
     def _unzipped(self) -> io.BytesIO:
@@ -104,7 +104,7 @@ class OgwRecord:
             return io.BytesIO(stream.read(size))
 
     def _measurement(self, file: "Hdf5", pairs: Sequence[Pair] | None) -> Measurement:
-        notes = json.loads(file.file.attrs.get(NOTES, "{}"))
+        notes = json.loads(file.note(NOTES) or "{}")
         if notes.get("version", NOTES_VERSION) != NOTES_VERSION:
             raise InputError(f"{self}: written by another version of lambnode. Update lambnode.")
         recorded = self._pairs(file, notes.get("transducers"))
@@ -152,15 +152,13 @@ class OgwRecord:
         channels = self._member(file, f"{COMMAND}/channels")
         if channels.ndim == 2 and channels.shape[1] != 2:
             channels = channels.T
-        whole = (channels >= 0) & (channels == channels.round())
-        if channels.shape[1:] != (2,) or not 0 < len(channels) <= MAX_CHANNELS or not whole.all():
-            raise InputError(
-                f"{self}: {COMMAND}/channels must hold an actuator and a sensor a row."
-            )
-        ends = channels.astype(int).tolist()
-        if names:
-            return tuple((names[actuator], names[sensor]) for actuator, sensor in ends)
-        return tuple((f"T{actuator + 1}", f"T{sensor + 1}") for actuator, sensor in ends)
+        if (
+            channels.shape[1:] == (2,)
+            and 0 < len(channels) <= MAX_CHANNELS
+            and (pairs := _named_pairs(channels.tobytes(), tuple(names or ())))
+        ):
+            return pairs
+        raise InputError(f"{self}: {COMMAND}/channels must hold an actuator and a sensor a row.")
 
     def _carrier_khz(self, file: "Hdf5") -> float | None:
         stated_hz = file.numbers(f"{COMMAND}/signal_frequency")
@@ -194,6 +192,16 @@ class OgwRecord:
             return label_in_folders(self.folder)
         positions_mm = tuple((x_mm, y_mm) for x_mm, y_mm in noted["positions_mm"])
         return Label(noted["damaged"], positions_mm, noted["size_mm"])
+
+
+@lru_cache(maxsize=4)
+def _named_pairs(channels: bytes, names: tuple[str, ...]) -> tuple[Pair, ...]:
+    """Every file of a set has the same ones. Empty unless all are whole numbers from 0."""
+    indices = np.frombuffer(channels).tolist()
+    if not all(index >= 0 and index.is_integer() for index in indices):
+        return ()
+    ends = [names[int(index)] if names else f"T{int(index) + 1}" for index in indices]
+    return tuple(zip(ends[::2], ends[1::2], strict=True))
 
 
 def same_carrier(first_khz: float, second_khz: float) -> bool:

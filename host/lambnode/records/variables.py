@@ -99,7 +99,7 @@ def _channels(file: Path, arrays: dict[str, np.ndarray], notation: str, base: in
         for name, array in arrays.items()
         if array.ndim == 1 and names.is_time(_leaf(name)) and rises_evenly(array[:4096])
     }
-    channels = []
+    channels: list[Channel] = []
     for name, array in arrays.items():
         if name in times or array.ndim not in (1, 2) or not array.size:
             continue

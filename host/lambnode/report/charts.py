@@ -46,7 +46,7 @@ def _by_state(axes: Axes, verdicts: Sequence[Verdict], x: FloatArray, y: FloatAr
 
 def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> Figure:
     """Left, the verdicts in order. Right, each against the threshold, where there is one."""
-    order, temperatures_c = 1 + np.arange(len(verdicts)), _column(verdicts, "temperature_c")
+    order, temperatures_c = np.arange(1.0, len(verdicts) + 1), _column(verdicts, "temperature_c")
     distances = _column(verdicts, "distance")
     levels = np.array([list(STATES).index(verdict["state"]) for verdict in verdicts], float)
     thermometer = np.isfinite(temperatures_c).any()

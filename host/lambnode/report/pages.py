@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from lambnode.compensation import Factors
 from lambnode.errors import InputError
 from lambnode.inspection import Verdict
@@ -20,13 +18,14 @@ from lambnode.report.closeup import Closeup, against_record
 from lambnode.report.findings import Entry, Findings, gather
 from lambnode.report.page import Page, Section
 from lambnode.report.style import STATES
+from lambnode.threads import one_thread
 
 _NO_THRESHOLD = (
     "This image has no threshold: it shows where the change is strongest, not whether that is "
     "damage. A healthy plate's image has a peak too."
 )
 # A single damage gives a circle of about a tenth of the plate.
-_DIFFUSE = 0.2
+_DIFFUSE = 0.25
 _VERDICT_HEADER = "Measurement|State|Position (mm)|Temperature (°C)|Distance|Faulty paths|Reason"
 
 
@@ -46,7 +45,7 @@ def report_page(
     findings = gather(model, data, jobs, dask)
     entry, verdicts = findings.featured(measurement), findings.verdicts
     origin = "From the factor file."
-    with threadpool_limits(1):
+    with one_thread():
         closeup, basis = findings.closeup(entry)
         if factors is None:
             factors, origin = findings.factors()
@@ -73,7 +72,10 @@ def report_page(
         ),
         _traces_section(entry.record.name, closeup, basis),
         Section(
-            "compensation", "Compensation curves", origin, factors and charts.compensation(factors)
+            "compensation",
+            "Compensation curves",
+            origin,
+            charts.compensation(factors) if factors else None,
         ),
         _health_section(entry.record.name, closeup, verdicts),
         *_expected_error_section(model),
@@ -122,7 +124,7 @@ def image_page(layout: Layout, baseline: Measurement, later: Measurement) -> tup
     if closeup.peak and closeup.peak[2] > _DIFFUSE * max(layout.plate_mm or ()):
         caution = (
             "The change has no one place. There may be no damage, or several, or the two "
-            "temperatures may lie too far apart: measure within about 5 K of the baseline."
+            "temperatures may lie too far apart: measure within a few kelvin of the baseline."
         )
     return Page("lambnode image", f"{headline} (no threshold)", sections, caution=caution), closeup
 
