@@ -90,7 +90,6 @@ class ResidualModel:
 
     def stored(self, remarks: Sequence[str] = ()) -> StoredModel:
         baseline, trusted_c, locator = self.baseline, self.trusted_c, self.locator
-        settings: dict[str, Any]
         settings, tables = node_baseline(baseline, trusted_c)
         settings |= {
             "method": "residual",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lambfw.plan import MAX_SAMPLES, MAX_SAMPLES_PER_PERIOD
+from lambfw.plan import MAX_SAMPLES, MAX_SAMPLES_PER_PERIOD, MIN_SAMPLES_PER_PERIOD
 from lambnode.arrays import FloatArray
 from lambnode.band import Band, gate_samples
 from lambnode.errors import InputError
@@ -16,19 +16,32 @@ TimeBase = tuple[int, int, int, int]
 
 # A timing error of this fraction of a period leaves -58 dB, far under any record's noise.
 _TOLERANCE_PERIODS = 2e-4
+_LONGEST_PERIODS = MAX_SAMPLES // MIN_SAMPLES_PER_PERIOD
 
 
-def choose_band(measurement: Measurement, carrier_khz: float, cycles: float) -> Band:
-    """The record's own rate and length, or a whole fraction of the rate where the node needs it."""
-    carrier_hz = round(1e3 * carrier_khz)
-    duration_s = float(measurement.times_us[-1]) / 1e6
+def choose_band(
+    measurement: Measurement, carrier_khz: float, cycles: float, most_periods: float = math.inf
+) -> Band:
+    """The record's own rate and length, or a whole fraction of the rate where the node needs it.
+
+    It ends `most_periods` after the burst at the latest.
+    """
+    carrier_hz = max(1, round(1e3 * carrier_khz))
+    duration_s = min(float(measurement.times_us[-1]) / 1e6, (cycles + most_periods) / carrier_hz)
+    if duration_s * carrier_hz > _LONGEST_PERIODS:
+        raise InputError(
+            f"{measurement.name}: it lasts {duration_s * carrier_hz:.0f} periods of {carrier_khz:g} "
+            f"kHz, and the limit is {_LONGEST_PERIODS}. Check the time column's unit, or crop it."
+        )
     rate_hz = measurement.sample_rate_hz
     thinning = max(
         math.ceil(rate_hz / (MAX_SAMPLES_PER_PERIOD * carrier_hz) - 1e-9),
         math.ceil((duration_s * rate_hz + 0.999) / MAX_SAMPLES),
     )
     rate_hz = min(round(rate_hz / thinning), MAX_SAMPLES_PER_PERIOD * carrier_hz)
-    samples = math.floor(duration_s * rate_hz + 1.01)
+    if thinning > 1:
+        rate_hz = max(rate_hz, MIN_SAMPLES_PER_PERIOD * carrier_hz)
+    samples = min(math.floor(duration_s * rate_hz + 1.01), MAX_SAMPLES)
     recorded_from = math.ceil(measurement.start_us * rate_hz / 1e6 - 0.01)
     gate = max(gate_samples(rate_hz, carrier_hz, cycles), recorded_from)
     try:

@@ -61,7 +61,7 @@ class Drift:
     log_amplitude: FloatArray
 
     def stretch_at(self, temperature_c: float) -> FloatArray:
-        return polynomial.polyval(temperature_c - self.reference_c, self.stretch)
+        return np.asarray(polynomial.polyval(temperature_c - self.reference_c, self.stretch))
 
     def moved(self, band: Band, spectra: ComplexArray, from_c: float, to_c: float) -> ComplexArray:
         """(paths, bins) spectra at another temperature, as far as the factors can tell."""

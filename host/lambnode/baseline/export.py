@@ -20,7 +20,7 @@ _DEAD_AMPLITUDE = 1 / 6
 
 def node_baseline(
     baseline: Baseline, trusted_c: tuple[float, float]
-) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The settings and tables of lambfw.baseline.Baseline, with the fewest knots that serve."""
     first_mc = math.floor(1e3 * (trusted_c[0] - _BEYOND_K))
     span_k = trusted_c[1] + _BEYOND_K - first_mc / 1e3

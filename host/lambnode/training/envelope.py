@@ -1,7 +1,6 @@
 """Trains the first paper's network on the firmware's own envelope features."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,20 +8,17 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from lambfw.envelope import Extractor
-from lambfw.envelope_method import path_features, temperature_feature
+from lambfw.envelope_method import temperature_feature
 from lambfw.network import ONE, Network
-from lambfw.tables import zeros
 from lambnode.arrays import BoolArray, FloatArray, IntArray
-from lambnode.digitise import digitise_on
 from lambnode.errors import InputError
-from lambnode.measurement import Label, Measurement, Pair
+from lambnode.measurement import Pair
 from lambnode.model import StoredModel, assemble
-from lambnode.timebase import TimeBase
+from lambnode.timebase import choose_band
+from lambnode.training.examples import Examples, FeatureReader, read_examples
 from lambnode.training.network import FloatNetwork, plate_outputs, plate_positions_mm, train_network
 from lambnode.training.source import Source
 
-FEATURE_NAMES = ("max", "tmax", "fwhm", "tof")
 STRAIGHT_PATHS = tuple((f"T{number}", f"T{number + 6}") for number in range(1, 7))
 MOST_DEFAULT_PATHS = 12
 TEMPERATURE_MARGIN_MC = 2000
@@ -33,52 +29,13 @@ _ROWS = 1200
 @dataclass(frozen=True)
 class EnvelopeOptions:
     features_per_path: int = 2
-    """2, 3 or 4 of FEATURE_NAMES: 14, 20 or 26 inputs on six paths."""
+    """2, 3 or 4 of max, tmax, fwhm and tof: 14, 20 or 26 inputs on six paths."""
     hidden: tuple[int, ...] = (8,)
     scaling: Literal["auto", "fixed"] = "auto"
     noise: float = 0.005
     """Of the augmentation, as a fraction of each feature's spread."""
     folds: int = 3
     """For the error on held-out positions; 0 skips it."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    """A row for each measurement."""
-
-    features: FloatArray
-    damaged: BoolArray
-    positions_mm: FloatArray
-    """NaN where there is none."""
-
-    def __getitem__(self, rows: BoolArray) -> "Examples":
-        return Examples(self.features[rows], self.damaged[rows], self.positions_mm[rows])
-
-
-class FeatureReader:
-    """A measurement's row of network inputs, its label, and whether any trace is clipped."""
-
-    _local = threading.local()
-
-    def __init__(
-        self, pairs: Sequence[Pair], time_base: TimeBase, per_path: int, volt_exponent: int
-    ) -> None:
-        self.pairs, self.time_base = pairs, time_base
-        self.per_path, self.volt_exponent = per_path, volt_exponent
-
-    def __call__(self, measurement: Measurement) -> tuple[list[int], Label | None, bool]:
-        if getattr(self._local, "time_base", None) != self.time_base:
-            self._local.extractor, self._local.time_base = (
-                Extractor(*self.time_base),
-                self.time_base,
-            )
-        digitised = digitise_on(measurement, self.pairs, self.time_base)
-        row = zeros("i", 2 + self.per_path * len(self.pairs))
-        row[0], row[1] = temperature_feature(digitised.temperature_mc), self.time_base[2]
-        for path, samples in enumerate(digitised.samples):
-            shift, at = digitised.exponents[path] - self.volt_exponent, 2 + self.per_path * path
-            path_features(self._local.extractor, samples, self.per_path, shift, row, at)
-        return row.tolist(), measurement.label, any(digitised.flags)
 
 
 def default_paths(source: Source) -> tuple[Pair, ...]:
@@ -191,38 +148,6 @@ def _held_out_errors_mm(
     return np.concatenate(errors_mm)
 
 
-def read_examples(source: Source, reader: FeatureReader) -> tuple[Examples, int]:
-    """The usable measurements, and how many were left out."""
-    rows, labels, clipped = zip(*source.map(reader, reader.pairs), strict=True)
-    for item, label in zip(source.items, labels, strict=True):
-        if label is None:
-            raise InputError(
-                f"{item.name}: the envelope method needs to know whether it is healthy or damaged. "
-                "Fill in the state, or use --method residual, which needs healthy records alone."
-            )
-    features = np.array(rows, float)
-    if features[:, 0].any() and not features[:, 0].all():
-        name = source.items[int(np.argmin(features[:, 0]))].name
-        raise InputError(f"{name}: it has no temperature, but others do. Give all or none.")
-    maxima = features[:, 2 :: reader.per_path]
-    alive = (maxima > 0.1 * np.median(maxima, axis=0)).all(axis=1)
-    single = np.array([len(label.positions_mm) < 2 for label in labels])
-    positions_mm = np.array(
-        [(label.positions_mm or [(np.nan, np.nan)])[0] for label in labels], float
-    )
-    usable = alive & single & ~np.array(clipped)
-    examples = Examples(features, np.array([label.damaged for label in labels]), positions_mm)[
-        usable
-    ]
-    if examples.damaged.all() or not examples.damaged.any():
-        raise InputError(
-            f"The envelope method needs healthy and damaged records, and has "
-            f"{np.sum(~examples.damaged)} and {np.sum(examples.damaged)} that are neither dead nor "
-            "clipped. With healthy records alone, use --method residual."
-        )
-    return examples, int(np.sum(~usable))
-
-
 def train_envelope(
     source: Source,
     options: EnvelopeOptions = EnvelopeOptions(),
@@ -232,7 +157,8 @@ def train_envelope(
     demo: bool = False,
 ) -> StoredModel:
     pairs = source.checked(paths or default_paths(source))
-    band, per_path = source.band, options.features_per_path
+    per_path = options.features_per_path
+    band = choose_band(source.first, source.layout.carrier_khz, source.layout.cycles)
     # The largest trace reads about 2**20, which leaves the node's 30 bits room either way.
     volt_exponent = math.frexp(np.ptp(source.first.traces_v, axis=1).max())[1] - 20
     reader = FeatureReader(pairs, band.arguments, per_path, volt_exponent)

@@ -21,6 +21,7 @@ from lambnode.measurement import Label, Measurement, Pair
 from lambnode.model import StoredModel
 from lambnode.residuals import ResidualModel
 from lambnode.threads import one_thread
+from lambnode.timebase import choose_band
 from lambnode.training.source import Source
 
 PLATE_MARGIN = 3e-4
@@ -52,7 +53,7 @@ class Scan(NamedTuple):
 
 def read_scan(band: Band, pairs: Sequence[Pair], measurement: Measurement) -> Scan:
     digitised = digitise_on(measurement, pairs, band.arguments)
-    traces_v = digitised.samples * np.exp2(digitised.exponents)[:, None]
+    traces_v = np.exp2(np.array(digitised.exponents, float))[:, None] * digitised.samples
     return Scan(
         measurement.name,
         measurement.run,
@@ -73,7 +74,7 @@ def _sound(
     faulty = np.array([scan.clipped for scan in scans])
     faulty |= (energies <= np.median(energies, axis=0) / 36) | (energies <= 4 * noise)
     kept = faulty.mean(axis=0) < 0.3
-    whole = ~faulty[:, kept].any(axis=1)
+    whole = faulty[:, kept].sum(axis=1) == 0
     if not kept.any() or not whole.any():
         raise InputError(
             "Every healthy record has dead or clipped paths. Check the carrier, the wiring and the "
@@ -124,11 +125,10 @@ def train_residual(
 ) -> StoredModel:
     """Records without a label count as healthy. Damaged ones with a position teach the network."""
     layout, pairs = source.layout, source.checked(paths or source.first.pairs)
-    rate_hz, samples, carrier_hz, gate = source.band.arguments
-    band = Band(
-        rate_hz, min(samples, gate + MOST_PERIODS * rate_hz // carrier_hz), carrier_hz, gate
-    )
-    remarks = [f"Only the first {band.stop_us:.0f} us are used."] * (band.plan.samples < samples)
+    band = choose_band(source.first, layout.carrier_khz, layout.cycles, MOST_PERIODS)
+    remarks = []
+    if band.stop_us < 0.99 * source.first.times_us[-1]:
+        remarks.append(f"Only the first {band.stop_us:.0f} us are used.")
     factors = None
     if options.factors:
         from lambnode.compensation import load_factors
@@ -207,7 +207,7 @@ def train_residual(
             baseline,
             reference,
             thermometer,
-            factors and factors.range_c,
+            factors.range_c if factors else None,
             locator,
             source.provenance(seed, [position_mm for *_, position_mm in labelled]),
             demo,

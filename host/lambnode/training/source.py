@@ -7,13 +7,11 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from lambnode.band import Band
 from lambnode.errors import InputError, LambnodeError
 from lambnode.layout import Layout
 from lambnode.measurement import Measurement, Pair, Point
 from lambnode.parallel import map_records
 from lambnode.records import Record
-from lambnode.timebase import choose_band
 
 Result = TypeVar("Result")
 
@@ -33,10 +31,6 @@ class Source:
             raise InputError("There are no measurements to train on.")
         item = self.items[0]
         return item if isinstance(item, Measurement) else item.load()
-
-    @cached_property
-    def band(self) -> Band:
-        return choose_band(self.first, self.layout.carrier_khz, self.layout.cycles)
 
     def checked(self, pairs: Sequence[Pair]) -> tuple[Pair, ...]:
         """The pairs, once it is known that the layout places them and the records hold them."""

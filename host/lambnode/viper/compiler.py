@@ -11,11 +11,13 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
+from numba.extending import NativeValue, models, overload, register_model, unbox
 
 from lambnode.viper.standin import POINTER_BYTES
 
 WORD = ir.IntType(64)
+# Its stubs do not know that callers leave out the typing context.
+intrinsic: Any = numba.extending.intrinsic
 
 
 class Pointer(types.Type):

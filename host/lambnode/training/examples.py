@@ -1,0 +1,88 @@
+"""Labelled measurements as rows of the envelope network's inputs, by the firmware's own code."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lambfw.envelope import Extractor
+from lambfw.envelope_method import path_features, temperature_feature
+from lambfw.tables import zeros
+from lambnode.arrays import BoolArray, FloatArray
+from lambnode.digitise import digitise_on
+from lambnode.errors import InputError
+from lambnode.measurement import Label, Measurement, Pair
+from lambnode.timebase import TimeBase
+from lambnode.training.source import Source
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A row for each measurement."""
+
+    features: FloatArray
+    damaged: BoolArray
+    positions_mm: FloatArray
+    """NaN where there is none."""
+
+    def __getitem__(self, rows: BoolArray) -> "Examples":
+        return Examples(self.features[rows], self.damaged[rows], self.positions_mm[rows])
+
+
+class FeatureReader:
+    """A measurement's row of network inputs, its label, and whether any trace is clipped."""
+
+    _local = threading.local()
+
+    def __init__(
+        self, pairs: Sequence[Pair], time_base: TimeBase, per_path: int, volt_exponent: int
+    ) -> None:
+        self.pairs, self.time_base = pairs, time_base
+        self.per_path, self.volt_exponent = per_path, volt_exponent
+
+    def __call__(self, measurement: Measurement) -> tuple[list[int], Label | None, bool]:
+        if getattr(self._local, "time_base", None) != self.time_base:
+            self._local.extractor, self._local.time_base = (
+                Extractor(*self.time_base),
+                self.time_base,
+            )
+        digitised = digitise_on(measurement, self.pairs, self.time_base)
+        row = zeros("i", 2 + self.per_path * len(self.pairs))
+        row[0], row[1] = temperature_feature(digitised.temperature_mc), self.time_base[2]
+        for path, samples in enumerate(digitised.samples):
+            shift, at = digitised.exponents[path] - self.volt_exponent, 2 + self.per_path * path
+            path_features(self._local.extractor, samples, self.per_path, shift, row, at)
+        return row.tolist(), measurement.label, any(digitised.flags)
+
+
+def read_examples(source: Source, reader: FeatureReader) -> tuple[Examples, int]:
+    """The usable measurements, and how many were left out."""
+    rows, labels, clipped = zip(*source.map(reader, reader.pairs), strict=True)
+    for row, label in enumerate(labels):
+        if label is None:
+            raise InputError(
+                f"{source.items[row].name}: the envelope method needs to know whether it is healthy or damaged. "
+                "Fill in the state, or use --method residual, which needs healthy records alone."
+            )
+    features = np.array(rows, float)
+    if features[:, 0].any() and not features[:, 0].all():
+        name = source.items[int(np.argmin(features[:, 0]))].name
+        raise InputError(f"{name}: it has no temperature, but others do. Give all or none.")
+    maxima = features[:, 2 :: reader.per_path]
+    alive = (maxima > 0.1 * np.median(maxima, axis=0)).all(axis=1)
+    single = np.array([len(label.positions_mm) < 2 for label in labels])
+    positions_mm = np.array(
+        [(label.positions_mm or [(np.nan, np.nan)])[0] for label in labels], float
+    )
+    usable = alive & single & ~np.array(clipped)
+    examples = Examples(features, np.array([label.damaged for label in labels]), positions_mm)[
+        usable
+    ]
+    if examples.damaged.all() or not examples.damaged.any():
+        raise InputError(
+            f"The envelope method needs healthy and damaged records, and has "
+            f"{np.sum(~examples.damaged)} and {np.sum(examples.damaged)} that are neither dead nor "
+            "clipped. With healthy records alone, use --method residual."
+        )
+    return examples, int(np.sum(~usable))
