@@ -55,6 +55,14 @@ class Measurement:
     """The burst's frequency, where the record states it."""
     run: str = ""
     """Measurements of one run share their drift, so a fair test holds whole runs out."""
+    originals: tuple[tuple[FloatArray, float, float], ...] = ()
+    """Each trace's own values, rate and start, where a reader had to resample them."""
+
+    def as_recorded(self, row: int, from_us: float) -> tuple[FloatArray, float]:
+        """A trace's own samples from that time on, and their rate. Resampling hides clipping."""
+        own = (self.traces_v[row], self.sample_rate_hz, self.start_us)
+        values_v, rate_hz, start_us = self.originals[row] if self.originals else own
+        return values_v[max(0, round((from_us - start_us) * rate_hz / 1e6)) :], rate_hz
 
     @property
     def times_us(self) -> FloatArray:

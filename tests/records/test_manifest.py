@@ -118,6 +118,9 @@ def test_differing_rates_meet_at_the_highest(load, scope, burst):
     _, hit = load(PLAIN)
     assert hit.sample_rate_hz == 2e6
     assert abs(hit.traces_v - burst(hit.times_us)).max() < 1e-3 * 0.08
+    values_v, rate_hz = hit.as_recorded(1, 130)
+    assert values_v == pytest.approx(burst(np.arange(130, 480, 1.7)))
+    assert rate_hz == pytest.approx(1e6 / 1.7)
 
 
 def test_the_drive_gives_time_zero_and_the_amplitude(load, scope, burst):

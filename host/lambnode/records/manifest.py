@@ -89,9 +89,10 @@ class ManifestRecord:
         for row in sorted(rows, key=lambda row: row["file"]):
             traces[row.line] = _trace(row)
             count = check_values(self.name, [count + len(traces[row.line].values_v)])
-        traces_v, rate_hz, start_us = common_base(
-            [traces[row.line] for row in rows], [row["file"] for row in rows]
-        )
+        ordered = [traces[row.line] for row in rows]
+        traces_v, rate_hz, start_us = common_base(ordered, [row["file"] for row in rows])
+        originals = tuple((each.values_v, each.sample_rate_hz, each.start_us) for each in ordered)
+        resampled = len({original[1:] for original in originals}) > 1
         return Measurement(
             self.name,
             traces_v,
@@ -100,8 +101,9 @@ class ManifestRecord:
             start_us,
             temperature_c=round(fmean(readings), 9) if readings else None,
             label=label,
-            carrier_khz=rows[0].number("carrier_khz") or traces[rows[0].line].carrier_khz,
+            carrier_khz=rows[0].number("carrier_khz") or ordered[0].carrier_khz,
             run=next((row["run"] for row in self.rows if row["run"]), ""),
+            originals=originals if resampled else (),
         )
 
     def _rows_at_carrier(self) -> list[Row]:

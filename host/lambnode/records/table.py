@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -117,25 +118,15 @@ def _parse(
     file: Path, lines: list[str], first: int, separator: str, columns: list[int], comma: bool
 ) -> tuple[FloatArray, IntArray]:
     """The numbers of these lines, and which of the lines had any."""
+    filled = [offset for offset, line in enumerate(lines) if line.strip()]
+    plain = [lines[at].replace(",", ".") if comma else lines[at] for at in filled]
     # NumPy is ten times faster, but takes only blocks with nothing odd in them.
-    try:
-        block = (
-            np.loadtxt(
-                [line.replace(",", ".") for line in lines] if comma else lines,
-                delimiter=None if separator == " " else separator,
-                usecols=columns,
-                comments=None,
-                quotechar='"',
-                ndmin=2,
-            )
-            if lines[0].strip()
-            else np.empty(0)
-        )
-    except ValueError:
-        block = np.empty(0)
-    if len(block) == len(lines):
-        block[np.isnan(block)] = math.inf
-        return block, np.arange(len(lines))
+    with suppress(ValueError):
+        delimiter = None if separator == " " else separator
+        options: dict = {"comments": None, "quotechar": '"', "ndmin": 2, "usecols": columns}
+        if plain and len(block := np.loadtxt(plain, delimiter=delimiter, **options)) == len(plain):
+            block[np.isnan(block)] = math.inf
+            return block, np.array(filled)
     values, offsets = [], []
     for offset, row in enumerate(_split(lines, separator)):
         if not any(row):
