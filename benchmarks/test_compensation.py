@@ -29,7 +29,7 @@ def measured(name, work, rounds):
         started_s = time.process_time()
         work()
         times_s.append(time.process_time() - started_s)
-    return result, dict(name=name, time_s=min(times_s), memory_bytes=memory_bytes)
+    return result, {"name": name, "time_s": min(times_s), "memory_bytes": memory_bytes}
 
 
 def test_factor_fitting(benchmark, compare, panel):
@@ -62,7 +62,7 @@ def test_factor_fitting(benchmark, compare, panel):
     ):
         factors, side = measured(name, work, rounds)
         residuals.append(np.mean([f(x) for f, x in zip(misfits(), factors, strict=True)]))
-        sides.append(side | dict(accuracy=f"residual energy {residuals[-1]:.3e}"))
+        sides.append(side | {"accuracy": f"residual energy {residuals[-1]:.3e}"})
     assert residuals[0] == pytest.approx(residuals[1], rel=0.01)
     compare("Factors of 82 traces", *sides, must=10)
 

@@ -49,9 +49,7 @@ def measured(data):
     for method in None, "components", "select-stretch", "none":
         for rate in 0.001, 0.01, 0.05:
             alarms = measured_sets.pipe_alarms(data, method, false_alarm_rate=rate)
-            print(
-                f"pipe, {method or 'default'} at {rate}: found {alarms[0]}/29, false {alarms[1]}/107"
-            )
+            print(f"pipe, {method} at {rate}: found {alarms[0]}/29, false {alarms[1]}/107")
     survey = Survey(ogw_layout(), read_measurements([data / "blind-plate/train"]))
     check = list(read_measurements([data / "blind-plate/check"]))
     for method in None, "factors":
@@ -78,12 +76,10 @@ def simulated():
                 method,
                 rates,
                 references=references,
-                trainings=40,
+                trainings=30,
                 fresh=500,
             )
-            print(
-                f"false alarms at {rates}, {range_c} C, {method or 'default'}, {references}: {found}"
-            )
+            print(f"false alarms at {rates}, {range_c} C, {method}, {references} records: {found}")
 
 
 if __name__ == "__main__":

@@ -29,12 +29,14 @@ def test_groups_have_the_papers_directions():
     assert groups(specimens.panel().layout, pairs) == [Group(*each) for each in expected]
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_group_speed_by_direction_is_found_among_echoes(seed):
-    plate = Plate.ogw(seed=seed)
-    speed = Survey(plate.layout, [plate.measure(24, rng=RNG(0))]).speed
+@pytest.mark.parametrize(("carrier_khz", "seed"), [(40, 0), (40, 1), (40, 2), (80, 2), (80, 4)])
+def test_group_speed_by_direction_is_found_among_echoes_and_s0(carrier_khz, seed):
+    plate = Plate.ogw(carrier_khz, seed)
+    speed = Survey(plate.layout, [plate.measure(40, rng=RNG(0))]).speed
     directions_deg = np.array([50.0, 70, 90, 110, 130])
-    truth = plate.physics.laminate.group_speeds_m_s("A0", 40e3, np.radians(directions_deg))
+    truth = plate.physics.laminate.group_speeds_m_s(
+        "A0", 1e3 * carrier_khz, np.radians(directions_deg), 40
+    )
     assert speed.m_s(directions_deg) == pytest.approx(truth, rel=0.08)
 
 

@@ -84,3 +84,17 @@ def test_learning_widens_the_range(stringer):
     for learn, last in (False, "out_of_range"), (True, "healthy"):
         monitor = Monitor(survey, factors=factors, learn=learn)
         assert [monitor.inspect(each)["state"] for each in records][-1] == last
+
+
+@pytest.mark.parametrize(
+    ("settings_c", "between_c", "states"),
+    [
+        ([20, 25, 30, 35], 27.3, ["healthy", "damaged"]),
+        ([20, 60], 40, ["out_of_range", "damaged"]),
+    ],
+)
+def test_a_gap_between_the_healthy_temperatures_is_no_damage(settings_c, between_c, states):
+    rng = np.random.default_rng(0)
+    records = [PLATE.measure(at_c, rng=rng) for at_c in settings_c * 5]
+    monitor = Monitor(Survey(PLATE.layout, records))
+    assert [monitor.inspect(measure(between_c, each))["state"] for each in ((), DAMAGE)] == states

@@ -63,7 +63,7 @@ def test_paths_are_reciprocal_with_damage_a_gradient_and_a_stiffener():
 
 
 def test_the_waves_do_not_depend_on_how_they_are_sampled():
-    plate, arguments = Plate.ogw(), dict(damages=[Damage(200, 300)], pairs=[("T1", "T9")])
+    plate, arguments = Plate.ogw(), {"damages": [Damage(200, 300)], "pairs": [("T1", "T9")]}
     coarse = clean(plate, **arguments)
     assert change(coarse, clean(plate, rate=10e6, samples=13108, **arguments)[:, ::20]) < 3e-3
     assert change(coarse, clean(plate, samples=32768, **arguments)[:, :656]) < 1e-2
@@ -106,7 +106,7 @@ def test_hysteresis_and_age_follow_the_history():
     assert [round(each.warming) for each in conditions] == [0, 1, 1, -1]
     plate = Plate.ogw()
     new = clean(plate)
-    for drift in dict(warming=1), dict(age_years=conditions[-1].age_years), dict(gain=1.03):
+    for drift in {"warming": 1}, {"age_years": conditions[-1].age_years}, {"gain": 1.03}:
         assert 0.005 < np.median(change(new, clean(plate, **drift))) < 0.1
 
 
@@ -119,10 +119,10 @@ def test_seeds_repeat_and_differ():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (dict(temperature_c=float("nan")), "Cannot simulate"),
-        (dict(damages=[Damage(600, 0)]), "off the plate"),
-        (dict(rate=50e3), "cannot carry"),
-        (dict(dead=["T13"]), "T13"),
+        ({"temperature_c": float("nan")}, "Cannot simulate"),
+        ({"damages": [Damage(600, 0)]}, "off the plate"),
+        ({"rate": 50e3}, "cannot carry"),
+        ({"dead": ["T13"]}, "T13"),
     ],
 )
 def test_impossible_scenes_are_refused(arguments, message):

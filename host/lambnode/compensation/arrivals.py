@@ -9,7 +9,7 @@ from lambnode.arrays import FloatArray
 from lambnode.compensation.paths import direction_series
 
 _DOMINANT = 0.5
-"""The packet is the first with this share of the trace's peak; a weaker mode may come before."""
+"""A mode's direct packet is its first with this share of its highest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,19 @@ def envelopes(traces: FloatArray) -> FloatArray:
     return np.hypot(traces, fft.irfft(-1j * fft.rfft(traces, size), size)[..., :samples])
 
 
-def packet_starts_us(traces: FloatArray, step_us: float, burst_us: float) -> FloatArray:
-    """When each trace's dominant packet begins. NaN where the crosstalk hides it."""
-    gate = int(np.ceil(burst_us / step_us))
+def packet_starts_us(
+    traces: FloatArray, lengths_mm: FloatArray, step_us: float, burst_us: float
+) -> FloatArray:
+    """When each trace's packet of the dominant mode begins. NaN where the crosstalk hides it."""
+    first = int(np.ceil(burst_us / step_us))
+    heard = envelopes(traces)
+    heard[:, :first] = 0
+    heard /= heard.max(axis=1, keepdims=True).clip(1e-30)
+    slowness = _dominant_slowness(heard, lengths_mm, step_us, burst_us)
     starts_us = np.full(len(traces), np.nan)
-    for path, envelope in enumerate(envelopes(traces)[:, gate:]):
+    for path, length_mm in enumerate(lengths_mm):
+        gate = max(first, min(int(0.75 * slowness * length_mm / step_us), heard.shape[1] - 2))
+        envelope = heard[path, gate:]
         strong = envelope[:-1] >= _DOMINANT * envelope.max()
         peak = int(np.argmax(strong & (np.diff(envelope) < 0)))
         if peak == 0:
@@ -53,6 +61,20 @@ def packet_starts_us(traces: FloatArray, step_us: float, burst_us: float) -> Flo
             rise_us = (gate + quiet[-1] + 0.5) * step_us
             starts_us[path] = min(starts_us[path], rise_us - 0.2 * burst_us)
     return starts_us
+
+
+def _dominant_slowness(
+    heard: FloatArray, lengths_mm: FloatArray, step_us: float, burst_us: float
+) -> float:
+    """By all paths together, or some would choose one mode and some the other."""
+    tried_us_mm = np.geomspace(0.1, 3, 300)
+    times_us = step_us * np.arange(heard.shape[1])
+    scores = sum(
+        np.interp(tried_us_mm * length_mm + burst_us / 2, times_us, envelope, right=0)
+        for length_mm, envelope in zip(lengths_mm, heard, strict=True)
+    )
+    # The fastest that is nearly the strongest: a slower one is its echo.
+    return float(tried_us_mm[np.argmax(scores >= 0.8 * np.max(scores))])
 
 
 def fit_group_speed(

@@ -97,7 +97,10 @@ class Survey:
         if self.settings.speed_m_s:
             return GroupSpeed.isotropic(self.settings.speed_m_s)
         burst_us = self.layout.burst_us
-        starts_us = packet_starts_us(self.baseline.traces, self.sampler.step_us, burst_us)
+        lengths_mm = paths.lengths_mm(self.layout, self.pairs)
+        starts_us = packet_starts_us(
+            self.baseline.traces, lengths_mm, self.sampler.step_us, burst_us
+        )
         if not (seen := np.isfinite(starts_us) & ~self._lost).any():
             raise InputError(
                 f"{self.baseline.name}: no wave packet peaks after the crosstalk ({burst_us:.0f} "
@@ -105,7 +108,7 @@ class Survey:
             )
         return fit_group_speed(
             starts_us[seen],
-            paths.lengths_mm(self.layout, self.pairs)[seen],
+            lengths_mm[seen],
             paths.directions_deg(self.layout, self.pairs)[seen],
             burst_us,
         )

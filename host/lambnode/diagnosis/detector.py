@@ -4,6 +4,7 @@ import numpy as np
 
 from lambnode.arrays import BoolArray, FloatArray
 from lambnode.diagnosis.threshold import mahalanobis_threshold, tail_rate
+from lambnode.errors import InputError
 
 DRIFT_MARGIN = 5e-4
 """Half the index that the Open Guided Waves disc, 10 mm across, gives its median path."""
@@ -40,6 +41,8 @@ class Detector:
     def __init__(
         self, reference: FloatArray, false_alarm_rate: float, drift_margin: float = DRIFT_MARGIN
     ) -> None:
+        if not drift_margin >= 0:
+            raise InputError(f"A drift margin of {drift_margin:g} is no margin. Give 0 or more.")
         self._reference = reference
         self._false_alarm_rate = false_alarm_rate
         self._drift_margin = drift_margin
@@ -49,14 +52,16 @@ class Detector:
     def usable(self, indices: FloatArray) -> BoolArray:
         return np.isfinite(indices + self._usual)
 
-    def test(self, indices: FloatArray) -> tuple[float, float]:
+    def test(
+        self, indices: FloatArray, extra_margins: FloatArray | float = 0
+    ) -> tuple[float, float]:
         """The distance and its threshold, over the paths whose index is not NaN."""
         usable = self.usable(indices)
         if (key := usable.tobytes()) not in self._regions:
             reference = features(self._reference[:, usable])
             self._regions[key] = _Region(reference, self._false_alarm_rate)
         region = self._regions[key]
-        forgiven = np.clip(self._usual, indices - self._drift_margin, indices)
+        forgiven = np.clip(self._usual, indices - self._drift_margin - extra_margins, indices)
         points = features(np.array([indices, forgiven])[:, usable])
         return float(region.distances(points).min()), region.threshold
 

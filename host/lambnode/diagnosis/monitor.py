@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lambnode.arrays import FloatArray
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.fitting import observe
 from lambnode.compensation.methods import ByFactors, Uncompensated
@@ -44,7 +45,8 @@ class Monitor:
         if learn and method not in (None, "factors"):
             raise InputError(f"Only factors can be learned, and the method {method} has none.")
         self.survey = survey
-        self.method, self._match, held_out = train(survey, "factors" if learn else method, factors)
+        trained = train(survey, "factors" if learn else method, factors)
+        self.method, self._match, held_out, self._reach_k, self._per_k2 = trained
         self._detector = Detector(held_out, false_alarm_rate, drift_margin)
         self._locator = Locator(survey)
         self._learn = learn
@@ -83,7 +85,7 @@ class Monitor:
             "di_mean": float(indices[usable].mean()),
             "di_mean_raw": float(np.nanmean(raw[usable])),
         }
-        if reason := self._outside(scan):
+        if reason := self._outside(scan, indices, alarmed=distance > threshold):
             return verdict | {"state": "out_of_range", "reason": reason}
         if distance <= threshold:
             if self._learn:
@@ -94,16 +96,18 @@ class Monitor:
             verdict |= {"x_mm": round(found.x_mm, 1), "y_mm": round(found.y_mm, 1)}
         return verdict | {"state": "damaged"}
 
-    def _outside(self, scan: Scan) -> str | None:
+    def _outside(self, scan: Scan, indices: FloatArray, alarmed: bool) -> str | None:
         if scan.temperature_c is None or self._known_c.size == 0:
             return None
-        low_c, high_c = self._known_c.min(), self._known_c.max()
-        if low_c - _NEAR_K <= scan.temperature_c <= high_c + _NEAR_K:
-            return None
-        return (
-            f"the threshold holds from {low_c:.1f} to {high_c:.1f} C; record the healthy "
-            f"structure at {scan.temperature_c:.0f} C too"
-        )
+        at_c, low_c, high_c = scan.temperature_c, self._known_c.min(), self._known_c.max()
+        advice = f"record the healthy structure at {at_c:.0f} C too"
+        if not low_c - _NEAR_K <= at_c <= high_c + _NEAR_K:
+            return f"the threshold holds from {low_c:.1f} to {high_c:.1f} C; {advice}"
+        if alarmed and (gap_k := np.abs(self._known_c - at_c).min()) > self._reach_k:
+            distance, threshold = self._detector.test(indices, self._per_k2 * gap_k**2)
+            if distance <= threshold:
+                return f"the change may be due to {gap_k:.1f} K from any healthy record; {advice}"
+        return None
 
     def _update(self, scan: Scan) -> None:
         at_c = scan.require_temperature_c()

@@ -19,7 +19,7 @@ def save_picture(image: Image, layout: Layout, file: Path, field: Field | None =
     axes.set_title("An image has no threshold: a healthy plate's has a peak too", size="medium")
     mesh = axes.pcolormesh(image.x_mm, image.y_mm, getattr(image, field), rasterized=True)
     figure.colorbar(mesh, label=field, shrink=0.7)
-    axes.autoscale(False)
+    axes.set(xlim=image.x_mm[[0, -1]], ylim=image.y_mm[[0, -1]])
     for stiffener in layout.stiffeners:
         axes.plot(*zip(stiffener.from_mm, stiffener.to_mm, strict=True), "w:")
     for name, place_mm in layout.transducers_mm.items():

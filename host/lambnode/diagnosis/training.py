@@ -15,6 +15,11 @@ from lambnode.errors import InputError
 METHODS = ("factors", "components", "select", "select-stretch", "select-common", "none")
 MIN_HEALTHY = 10
 _FOLDS = 10
+_SAME_K = 0.4
+"""Probes differ by this much at one temperature."""
+_BRIDGES = 6
+_SAFETY = 4
+"""Temperature acts more strongly in some gaps than in those that can be tried."""
 
 Trainer = Callable[[Sequence[int]], methods.Method]
 """Trains on those rows of the survey's healthy scans."""
@@ -25,6 +30,10 @@ class Trained(NamedTuple):
     method: methods.Method
     held_out: FloatArray
     """Damage indices, shape (records, paths)."""
+    reach_k: float
+    """How far the held-out scans were from the nearest training temperature."""
+    per_k2: FloatArray
+    """Further away than that, temperature may add this to each path's index, per kelvin squared."""
 
 
 def train(survey: Survey, name: str | None = None, prior: Factors | None = None) -> Trained:
@@ -34,17 +43,43 @@ def train(survey: Survey, name: str | None = None, prior: Factors | None = None)
             f"{len(survey.healthy)} healthy records are too few to set a threshold. Record at "
             f"least {MIN_HEALTHY}, and better 30, over the temperatures that will be met."
         )
+    at_c = temperatures_c(survey.healthy)
+    widest_k = np.nanmax([0, *np.diff(np.sort(at_c)) / 2])
     if name is None and prior is None:
-        tried = (train(survey, name) for name in ("components", "select-common"))
-        return min(tried, key=lambda each: np.nanquantile(features(each.held_out)[:, 0], 0.9))
+
+        def loudness(each: Trained) -> float:
+            return np.nanquantile(features(each.held_out + each.per_k2 * widest_k**2)[:, 0], 0.9)
+
+        return min((train(survey, name) for name in ("components", "select-common")), key=loudness)
     name = name or "factors"
     trainer = _trainer(survey, name, prior)
-    everything = range(len(survey.healthy))
-    held_out = []
-    for fold in _folds(survey):
-        method = trainer(sorted(set(everything) - set(fold)))
-        held_out += [survey.indices(*method(survey.healthy[row])) for row in fold]
-    return Trained(name, trainer(everything), np.array(held_out))
+
+    def hold_out(fold: Sequence[int]) -> FloatArray:
+        method = trainer(sorted(set(range(len(at_c))) - set(fold)))
+        return np.array([survey.indices(*method(survey.healthy[row])) for row in fold])
+
+    folds = _folds(survey)
+    reach_k = np.nanmax([_SAME_K, *(gap_k for fold in folds for gap_k in _gaps_k(at_c, fold))])
+    per_k2 = np.zeros(len(survey.pairs))
+    if widest_k > reach_k and name != "factors":
+        # Repeats at a few temperatures say nothing of those between, so whole steps are held out.
+        rates = [hold_out(step) / _gaps_k(at_c, step)[:, None] ** 2 for step in _steps(at_c)]
+        per_k2 = _SAFETY * np.fmax.reduce(np.vstack([per_k2, *rates]))
+    held_out = np.vstack([hold_out(fold) for fold in folds])
+    return Trained(name, trainer(range(len(at_c))), held_out, float(reach_k), per_k2)
+
+
+def _gaps_k(at_c: FloatArray, fold: Sequence[int]) -> FloatArray:
+    """From each of the fold's temperatures to the nearest other one."""
+    return np.fmin.reduce(np.abs(at_c[list(fold), None] - np.delete(at_c, fold)), axis=1)
+
+
+def _steps(at_c: FloatArray) -> list[list[int]]:
+    """The most isolated groups of scans at one temperature; inner ones where there are any."""
+    order = np.argsort(at_c)[: np.isfinite(at_c).sum()]
+    steps = np.split(order, np.flatnonzero(np.diff(at_c[order]) > 2 * _SAME_K) + 1)
+    inner = [step.tolist() for step in steps[1:-1] or steps]
+    return sorted(inner, key=lambda step: -_gaps_k(at_c, step).min())[:_BRIDGES]
 
 
 def _trainer(survey: Survey, name: str, prior: Factors | None) -> Trainer:
@@ -76,12 +111,14 @@ def _trainer(survey: Survey, name: str, prior: Factors | None) -> Trainer:
 def _folds(survey: Survey) -> list[list[int]]:
     """Whole runs where there are several, since a run shares its drift; else every tenth scan.
 
-    The baseline and the two ends of the temperature range always train, as they will in use.
+    The baseline always trains. So does a lone scan at an end of the temperature range, since
+    nothing is ever judged so far beyond the others.
     """
     scans, at_c = survey.healthy, temperatures_c(survey.healthy)
     always = {scans.index(survey.baseline)}
     if np.isfinite(at_c).any():
-        always |= {int(np.nanargmin(at_c)), int(np.nanargmax(at_c))}
+        ends = int(np.nanargmin(at_c)), int(np.nanargmax(at_c))
+        always |= {end for end in ends if (np.abs(at_c - at_c[end]) < 1.5).sum() == 1}
     runs = {run: number for number, run in enumerate(dict.fromkeys(scan.run for scan in scans))}
     numbers = np.array([runs[scan.run] for scan in scans])
     if np.bincount(numbers).max() > 0.8 * len(scans):

@@ -57,15 +57,17 @@ def command() -> None:
 @_structure
 @click.option("--out", required=True, type=Path, metavar="FILE", help="The factor file to write.")
 @click.option("--prior", metavar="FILE", help="The factors of the scales below this structure.")
-@click.option("--name", default="structure", help="Of this scale.")
-def fit(data: Sequence[str], out: Path, prior: str | None, name: str, **structure: Any) -> None:
+@click.option("--name", help="Of this scale. [default: the file's]")
+def fit(
+    data: Sequence[str], out: Path, prior: str | None, name: str | None, **structure: Any
+) -> None:
     """Fit amplitude and stretch factors to the healthy records in DATA."""
     from lambnode.compensation import save_factors
     from lambnode.compensation.fitting import fit_factors
 
     below = _load(prior)
     survey = _survey(data, **structure)
-    factors = fit_factors(survey, below, name)
+    factors = fit_factors(survey, below, name or out.stem)
     save_factors(factors, out)
     low_c, high_c = factors.range_c
     _echo(
