@@ -1,29 +1,21 @@
 """Position errors of the residual method, through train and inspect. All data are simulated.
 
-python benchmarks/studies/location.py [--plates N] [--blind FOLDER] [CASE...]
+PYTHONPATH=tests python benchmarks/studies/location.py [--plates N] [--blind FOLDER] [CASE...]
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import click
 import numpy as np
 
 from lambnode.evaluation import Evaluation, Outcome
 from lambnode.inspection import Judge, sharpened
-from lambnode.layout import Layout, ogw_layout
+from lambnode.layout import ogw_layout
 from lambnode.records import read_measurements
-from lambnode.simulation import Condition, Damage, Plate
-from lambnode.simulation.campaigns import check_set, healthy_sweep, record
+from lambnode.simulation import Condition, Damage
+from lambnode.simulation.campaigns import check_set, record
 from lambnode.training import train
-
-IRREGULAR_MM = [
-    (45, 60), (260, 35), (520, 70), (660, 190), (600, 360), (340, 330), (90, 350), (190, 200),
-]  # fmt: skip
-CORNERS_MM = [(60, 60), (340, 70), (330, 240), (70, 235)]
-
-
-def numbered(places_mm, plate_mm):
-    return Layout({f"T{n}": place for n, place in enumerate(places_mm, 1)}, 40, plate_mm=plate_mm)
+from support.plates import trained
 
 
 def beside_a_transducer(scene, layout, rng):
@@ -47,7 +39,7 @@ def gradient(scene, layout, rng):
 
 @dataclass(frozen=True)
 class Case:
-    layout: Layout = field(default_factory=ogw_layout)
+    layout: str = "ogw"
     temperatures: int = 21
     strength: float = 1
     change: object = None
@@ -60,9 +52,9 @@ CASES = {
     "debonded": Case(change=debonded),
     "gradient": Case(change=gradient),
     "five-temperatures": Case(temperatures=5),
-    "irregular": Case(numbered(IRREGULAR_MM, (700, 400))),
-    "four-transducers": Case(numbered(CORNERS_MM, (400, 300))),
-    "80-khz": Case(ogw_layout(80)),
+    "irregular": Case("irregular"),
+    "four-transducers": Case("corners"),
+    "80-khz": Case("ogw-80"),
 }
 
 
@@ -105,20 +97,16 @@ def main(names, plates, first, blind):
     if blind:
         model = train([f"{blind}/train"], ogw_layout())
         print_row("blind", outcomes_of(model, read_measurements([f"{blind}/check"])))
-    models = {}
     for name in names or CASES:
         case, outcomes = CASES[name], []
         for seed in range(first, first + plates):
-            plate, rng = Plate.for_layout(case.layout, seed), np.random.default_rng(seed)
-            key = (repr(case.layout), case.temperatures, seed)
-            if key not in models:
-                sweep = record(plate, healthy_sweep(count=case.temperatures), seed=seed)
-                models[key] = train(list(sweep), case.layout)
+            plate, model = trained(case.layout, seed, case.temperatures)
+            rng = np.random.default_rng(seed)
             damage = Damage(0, 0, strength=case.strength)
-            scenes = check_set(case.layout, healthy=8, damaged=24, seed=seed, damage=damage)
+            scenes = check_set(plate.layout, healthy=8, damaged=24, seed=seed, damage=damage)
             if case.change:
-                scenes = [case.change(scene, case.layout, rng) for scene in scenes]
-            outcomes += outcomes_of(models[key], record(plate, scenes, seed=seed))
+                scenes = [case.change(scene, plate.layout, rng) for scene in scenes]
+            outcomes += outcomes_of(model, record(plate, scenes, seed=seed))
         print_row(name, outcomes)
 
 

@@ -23,7 +23,7 @@ LEVEL_BIAS = const(1 << 17)
 KELVIN_MC = const(273150)
 # Imaging gives up this share of 256 for being a quarter of the plate or more from the network.
 DISSENT = const(32)
-HALVINGS = const(5)
+HALVINGS = const(4)
 
 
 def distance(first: "tuple[int, int]", second: "tuple[int, int]") -> int:
@@ -41,6 +41,7 @@ class Describer:
         self.found = zeros("i", envelope.CELLS)
         self._noise = noise
         self._firsts = firsts
+        self._roots = envelope.root_table()
         self._noise_exponent = noise_exponent
 
     def describe(self, path: int, power: array, exponent: int) -> None:
@@ -50,7 +51,7 @@ class Describer:
         noise = self._noise[path]
         noise = min(noise << min(shift, 14), 65535) if shift > 0 else noise >> min(-shift, 16)
         found[envelope.FIRST] = min(self._firsts[path], points - 1)
-        envelope.amplitudes(0, 0, power, points, noise, amplitude, found)
+        envelope.amplitudes(0, 0, power, points, noise, self._roots, amplitude, found)
         envelope.timings(amplitude, 0, amplitude, points, found)
         found[envelope.LEVEL] += LEVEL_BIAS + 256 * exponent
 

@@ -23,9 +23,26 @@ CELLS = const(7)
 ONSET_SHARE = const(128)
 
 
+def root_table() -> bytearray:
+    """Sixteen times the square root of each index and a half."""
+    table, root = bytearray(256), 0
+    for index in range(256):
+        while root < 255 and root * (root + 1) < 256 * index + 128:
+            root += 1
+        table[index] = root
+    return table
+
+
 @micropython.viper
 def amplitudes(
-    rest: int, root: int, power: ptr32, points: int, noise: int, out: ptr8, found: ptr32
+    value: int,
+    index: int,
+    power: ptr32,
+    points: int,
+    noise: int,
+    roots: ptr8,
+    out: ptr8,
+    found: ptr32,
 ) -> int:
     """Square roots, scaled so that the highest from FIRST on is 128 to 255 unless all are small.
 
@@ -40,23 +57,18 @@ def amplitudes(
             place = index
         index += 1
     shift = 0
-    while top >> (16 + shift):
+    while (top >> shift) >> 16:
         shift += 2
     index = 0
     while index ^ points:
-        rest = power[index] >> shift
-        if rest >> 16:
-            rest = 65535
-        root = 0
-        bit = 1 << 14
-        while bit:
-            trial = rest - root - bit
-            root >>= 1
-            if (trial >> 31) + 1:
-                rest = trial
-                root += bit
-            bit >>= 2
-        out[index] = root
+        value = power[index] >> shift
+        if value >> 14:
+            value = 255 if value >> 16 else roots[value >> 8]
+        elif value >> 10:
+            value = roots[value >> 6] >> 1
+        else:
+            value = roots[value >> 2] >> 3
+        out[index] = value
         index += 1
     top = out[place]
     found[TOP] = top
@@ -64,7 +76,7 @@ def amplitudes(
     noise >>= shift >> 1
     found[NOISE] = noise if noise < 255 else 255
     # A parabola through the ends of an octave gives its logarithm within 0.01.
-    level = 128 * shift + 8 * 256
+    level = 128 * shift + 7 * 256
     top = 2 * top + 1
     while top < 256:
         top <<= 1

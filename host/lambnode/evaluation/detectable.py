@@ -89,9 +89,11 @@ def synthetic_detectable(
     carriers = []
     for measurement in healthy:
         digitised = digitise(measurement, model.node)
-        traces_v = digitised.samples * np.exp2(digitised.exponents)[:, None]
-        on_time_base = {"sample_rate_hz": plan.sample_rate_hz, "start_us": 0.0}
-        carriers.append(replace(measurement, traces_v=traces_v, pairs=model.pairs, **on_time_base))
+        traces_v = digitised.samples.astype(float) * np.exp2(digitised.exponents)[:, None]
+        # A clipped or missing trace goes on as a dead one.
+        traces_v[np.array(digitised.flags, bool)] = 0
+        carrier = Measurement(measurement.name, traces_v, plan.sample_rate_hz, model.pairs)
+        carriers.append(replace(carrier, temperature_c=measurement.temperature_c))
 
     rng = np.random.default_rng(seed)
     sizes_mm = locator.waves.modes[0].wavelength_mm * np.geomspace(0.1, 2, _TRIALS)

@@ -29,10 +29,10 @@ Labelled = tuple[ComplexArray, float, Point]
 _TRAINING_SCATTERERS = 2400
 _TRIAL_SCATTERERS = 600
 _LABELLED_SHARE = 0.2
-# Pico cycles: what the whole-plate image may take for each path, and what one of its points costs.
-_CYCLES_A_PATH = 130_000
-_CYCLES_A_LEG, _CYCLES_A_SAMPLE = 260, 90
-_MOST_GRID_POINTS = 1600
+# Pico cycles: what the whole-plate image may take, and what one of its points costs.
+_CYCLES_AT_SIX_PATHS, _MOST_CYCLES = 400_000, 13_000_000
+_CYCLES_A_LEG, _CYCLES_A_SAMPLE = 370, 130
+_LEAST_GRID_POINTS, _MOST_GRID_POINTS = 100, 1600
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _Plate:
         """Synthetic examples, some of which give way to noisy copies of the labelled records."""
         examples = self.synthetic(_TRAINING_SCATTERERS, rng)
         copies = min(40 * len(labelled), int(_LABELLED_SHARE * _TRAINING_SCATTERERS))
-        for row, index in enumerate(np.resize(rng.permutation(len(labelled)), copies)):
+        for row, index in enumerate(np.resize(rng.permutation(len(labelled)), copies).tolist()):
             spectra, examples.temperatures_c[row], examples.positions_mm[row] = labelled[index]
             examples.envelopes_v[row] = self.envelopes(spectra[None], rng)[0]
         return examples
@@ -106,8 +106,9 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
     burst_us, paths = waves.recorder.burst_us, len(geometry.ends)
     cycles = _CYCLES_A_LEG * len(geometry.names) + _CYCLES_A_SAMPLE * paths
     needed = np.prod(geometry.plate_mm) * (10 * mode.slowness[0] / burst_us) ** 2
-    afforded = min(_CYCLES_A_PATH * max(paths, 6) / cycles, _MOST_GRID_POINTS)
-    x_mm, y_mm = geometry.grid_mm(int(min(max(needed, 100), afforded)))
+    budget = min(_CYCLES_AT_SIX_PATHS * max(paths / 6, 1) ** 2, _MOST_CYCLES)
+    afforded = np.clip(budget / cycles, _LEAST_GRID_POINTS, _MOST_GRID_POINTS)
+    x_mm, y_mm = geometry.grid_mm(int(np.clip(needed, _LEAST_GRID_POINTS, afforded)))
     # On a coarse grid, a rise must be wide enough not to fall between the points.
     rise_us = max(0.4 * burst_us, 1.2 * (x_mm[1] - x_mm[0]) * mode.slowness[0])
     lag = max(1, round(rise_us / band.step_us))
@@ -139,7 +140,7 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
         "stretch": round(plate.stretch_per_k / 100 * 2**28),
         "columns": len(x_mm),
         "rows": len(y_mm),
-        "summits": 4 if paths > 12 else 2,
+        "summits": min(max(paths // 4, 1), 4),
     }
     tables = {
         "locator_noise": np.rint(np.ldexp(noise_v, -noise_exponent)).astype(np.uint16),

@@ -54,7 +54,7 @@ class FittedLocator:
         buffers = (paths + 1) * (settings["points"] + 11) + 2 * settings["columns"] * settings[
             "rows"
         ]
-        return buffers + sum(table.nbytes for table in self.tables.values()) + 10_000
+        return buffers + sum(table.nbytes for table in self.tables.values()) + 12_500
 
     @property
     def noise_v(self) -> FloatArray:
@@ -143,7 +143,7 @@ class FittedLocator:
             f"average, {expected.error_mm.max():.0f} mm in the worst region "
             f"({expected.network_mean_mm:.0f} mm for the network alone).",
         ]
-        if waves.explained < 0.5:
+        if waves.explained < 0.8:
             lines.append(
                 "The wave model fits poorly, so errors may be larger than that. Check the "
                 "layout's plate size and transducer positions."

@@ -65,5 +65,5 @@ def _unmirrored_share(starts: FloatArray, offsets: FloatArray, cells: FloatArray
     shares = np.ones(edges.shape)
     np.divide(edges - starts[..., None], offsets[..., None], out=shares, where=crossed)
     shares = np.sort(shares.reshape(*shares.shape[:-2], -1), axis=-1)
-    signs = 1 - 2 * (np.arange(shares.shape[-1] + 1) % 2)
-    return np.diff(shares, axis=-1, prepend=0, append=1) @ signs
+    parts = np.diff(shares, axis=-1, prepend=0, append=1)
+    return parts[..., ::2].sum(axis=-1) - parts[..., 1::2].sum(axis=-1)

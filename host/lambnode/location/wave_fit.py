@@ -168,18 +168,20 @@ def _race(
     weights: FloatArray,
     groups: list[FloatArray],
     starts: Sequence[int],
+    any_polarity: bool = False,
 ) -> _Fit:
     """The mode that explains most of `signals`, from that many starts for each group speed."""
     fits = [
         _Fit(geometry, recorder, signals, weights, start_mode(geometry, recorder, group, phase))
         for group, count in zip(groups, starts, strict=False)
-        for phase in phase_speeds(geometry, recorder, signals, group, count)
+        for phase in phase_speeds(geometry, recorder, signals, group, count, any_polarity)
     ]
-    return _winner(fits)
+    # With unknown polarities, the right start is slow to draw ahead.
+    return _winner(fits, 7 if any_polarity else 3)
 
 
-def _winner(fits: list[_Fit]) -> _Fit:
-    for keep, steps in ((len(fits), 3), (4, 5), (1, 20)):
+def _winner(fits: list[_Fit], first_steps: int = 3) -> _Fit:
+    for keep, steps in ((len(fits), first_steps), (4, 5), (1, 20)):
         fits = [fit.improve(steps) for fit in sorted(fits, key=lambda fit: fit.unexplained)[:keep]]
     return fits[0]
 
@@ -213,27 +215,40 @@ def fit_waves(
     if not groups:
         return None
 
-    def fit_within_reach(group: FloatArray, starts: int) -> _Fit:
+    def fit_within_reach(group: FloatArray, any_polarity: bool = False) -> _Fit:
         # No first echo from a scatterer travels further than twice the diagonal.
         reach_us = 2.2 * np.hypot(*geometry.plate_mm) * group[0] + layout.burst_us
         near = Recorder(band, layout, max(reach_us, band.start_us + 4 * layout.burst_us))
-        return _race(geometry, near, *_evened(near, healthy_spectra), [group], [starts])
+        return _race(
+            geometry,
+            near,
+            *_evened(near, healthy_spectra),
+            [group],
+            [20 if any_polarity else 8],
+            any_polarity,
+        )
 
-    main = fit_within_reach(groups[0], 8)
+    main = fit_within_reach(groups[0])
+    if main.unexplained > 0.33:
+        main = min(main, fit_within_reach(groups[0], True), key=lambda fit: fit.unexplained)
     if main.unexplained > 0.4:
-        rivals = [fit_within_reach(group, 6) for group in groups[1:]]
+        rivals = [fit_within_reach(group) for group in groups[1:]]
         # A faster mode's window is shorter and so easier to explain; it must win clearly.
         main = min([main, *rivals], key=lambda fit: fit.unexplained + 0.15 * (fit is not main))
     main = _unaliased(main)
     recorder, signals, weights = main.recorder, main.signals, main.weights
     modes, unexplained = [main.mode], main.unexplained
 
-    rest = signals - main.model
+    # Both modes pass through the same transducers, so the second starts with their phases.
+    phases = np.exp(1j * np.angle(main.mode.path_gains(geometry))).astype(np.complex64)[:, None]
+    rest = (signals - main.model) / phases
     others = group_speeds(geometry, recorder, rest, 2, main.mode)
     second = _race(geometry, recorder, rest, weights, others, [2, 1])
     if second.unexplained < 0.85:
-        main = _Fit(geometry, recorder, signals - second.model, weights, main.mode).improve(6)
-        modes = [main.mode, second.mode]
+        gains = second.mode.gains + 1j * main.mode.gains.imag
+        alone = signals - second.model * phases
+        main = _Fit(geometry, recorder, alone, weights, main.mode).improve(6)
+        modes = [main.mode, replace(second.mode, gains=gains)]
         left = np.linalg.norm(main.signals - main.model) / np.linalg.norm(signals)
         unexplained = float(left) ** 2
     return WaveModel(geometry, recorder, modes, 1 - unexplained)

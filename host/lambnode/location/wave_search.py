@@ -119,9 +119,17 @@ def start_mode(
 
 
 def phase_speeds(
-    geometry: Geometry, recorder: Recorder, signals: ComplexArray, group: FloatArray, count: int
+    geometry: Geometry,
+    recorder: Recorder,
+    signals: ComplexArray,
+    group: FloatArray,
+    count: int,
+    any_polarity: bool = False,
 ) -> list[FloatArray]:
-    """The best few (wavenumber, harmonics, phase of an echo) for this group speed."""
+    """The best few (wavenumber, harmonics, phase of an echo) for this group speed.
+
+    Reversed transducers cancel the search's sums. Squares have no sign, but more false peaks.
+    """
     terms = ray_terms(geometry.rays)[:, :_COHERENT_RAYS]
     slope = 2 * np.pi * recorder.carrier_mhz * group[0]
     typical = slope * np.mean(_GROUP_OVER_PHASE)
@@ -134,7 +142,12 @@ def phase_speeds(
     # Shear makes the phase's anisotropy up to three times the group's.
     trials = _trials(2048)
     shapes = group[1:-1] * (1.5 + trials[:, -1:]) + trials[:, :-1] * _SHAPE_SPREAD
-    return _aligning(terms, matches, slope * np.array(_GROUP_OVER_PHASE), shapes)[:count]
+    span = slope * np.array(_GROUP_OVER_PHASE)
+    if not any_polarity:
+        return _aligning(terms, matches, span, shapes)[:count]
+    doubled = _aligning(terms, matches * np.exp(1j * np.angle(matches)), 2 * span, shapes)
+    halved = [np.r_[each[:-1], each[-1] + turn] / 2 for each in doubled for turn in (0, 2 * np.pi)]
+    return halved[:count]
 
 
 def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) -> list[Mode]:
@@ -157,7 +170,7 @@ def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) ->
     span = -mode.table[LENGTH, 1].imag * np.array(_GROUP_OVER_PHASE)
     found = []
     # The best of them is the mode itself.
-    for alias in _aligning(terms, energies.ravel() * phases.ravel(), span, shapes)[1 : 1 + count]:
+    for alias in _aligning(terms, (phases * energies).ravel(), span, shapes)[1 : 1 + count]:
         table = mode.table.copy()
         table.imag[: 1 + _SEARCHED, 0] = -alias[:-1]
         table[ECHO, 0] += 1j * (alias[-1] + table[GRAZING, 0].imag / 2)
@@ -175,14 +188,16 @@ def _trials(count: int) -> FloatArray:
 def _aligning(
     terms: FloatArray, matches: ComplexArray, span: FloatArray, shapes: FloatArray
 ) -> list[FloatArray]:
-    """Each (wavenumber, harmonics, phase of an echo) that lines up the rays' matches, best first."""
+    """Each (wavenumber, harmonics, phase of an echo) that aligns the rays' matches, best first."""
     strongest = np.argsort(-np.abs(matches))[:400]
     matches = (matches[strongest] / (np.abs(matches).sum() + 1e-30)).astype(np.complex64)
     levers = terms.reshape(-1, TERMS)[strongest]
     levers = np.column_stack([levers[:, LENGTH], levers[:, _SHAPE], -levers[:, ECHO]])
 
     spread_mm = np.sqrt(np.average(levers[:, LENGTH] ** 2, weights=np.abs(matches) + 1e-30))
-    wavenumbers = np.linspace(*span, int(np.clip(np.ptp(span) * spread_mm / 1.5, 12, 200)))
+    wavenumbers = np.linspace(
+        span[0], span[1], int(np.clip(np.ptp(span) * spread_mm / 1.5, 12, 200))
+    )
     grid = np.array(list(product(wavenumbers, np.arange(5) * (2 * np.pi / 5))))
     candidates, scores = [], []
     for part in np.array_split(grid, 4):

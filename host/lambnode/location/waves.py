@@ -35,7 +35,7 @@ def phasors(level: FloatArray, phase: FloatArray) -> ComplexArray:
     size, phase = np.exp(level, dtype=np.float32), phase.astype(np.float32, copy=False)
     result = np.empty(phase.shape, np.complex64)
     result.real, result.imag = size * np.cos(phase), size * np.sin(phase)
-    return result  # type: ignore[return-value]
+    return result
 
 
 def ray_terms(rays: Rays) -> FloatArray:
@@ -61,7 +61,8 @@ class Geometry:
     @cached_property
     def rays(self) -> Rays:
         """Shape (paths, rays)."""
-        return trace(self.plate_mm, *self.transducers_mm[self.ends.T], _PATH_RAYS)
+        starts_mm, ends_mm = self.transducers_mm[self.ends.T]
+        return trace(self.plate_mm, starts_mm, ends_mm, _PATH_RAYS)
 
     def grid_mm(self, points: int) -> tuple[FloatArray, FloatArray]:
         """The centres of about `points` square cells that tile the plate: x, then y."""

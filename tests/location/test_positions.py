@@ -1,0 +1,110 @@
+"""Position errors through train and inspect, on plates whose physics the trainer does not know."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lambnode.evaluation import evaluate_model
+from lambnode.inspection import Judge, sharpened
+from lambnode.layout import ogw_layout
+from lambnode.location import FittedLocator
+from lambnode.simulation import Condition, Damage
+from lambnode.simulation.campaigns import Scene, check_set, record
+from lambnode.training import train
+from support.plates import trained
+
+
+def evaluated(plate, model, scenes):
+    evaluation = evaluate_model(model, list(record(plate, scenes)), sizes=False)
+    assert evaluation.detection.value == 1
+    assert evaluation.unplaced == 0
+    return evaluation
+
+
+def mean_mm(evaluation, prefix=""):
+    return evaluation.errors(prefix)["mean"].value
+
+
+def test_the_independently_simulated_plate(shared_data):
+    model = train([shared_data / "blind-plate/train"], ogw_layout())
+    evaluation = evaluate_model(model, [shared_data / "blind-plate/check"], jobs=1, sizes=False)
+    assert evaluation.to_dict()["healthy_states"] == {"healthy": 20}
+    assert evaluation.to_dict()["damaged_states"] == {"damaged": 28}
+    faulty = [each.verdict["faulty_paths"] for each in evaluation.outcomes]
+    assert [paths for paths in faulty if paths] == [[["T9", "T10"]]] * 3
+    assert evaluation.unplaced == 0
+    assert mean_mm(evaluation) < 8
+    assert mean_mm(evaluation, "network_") < 35
+    assert evaluation.within_radius.value >= 0.9
+
+
+@pytest.mark.parametrize("strength", [1, 10])
+def test_from_five_temperatures(strength):
+    plate, model = trained("ogw", 4, 5)
+    scenes = check_set(plate.layout, healthy=0, damaged=20, damage=Damage(0, 0, strength=strength))
+    evaluation = evaluated(plate, model, scenes)
+    assert mean_mm(evaluation) < 15
+    assert mean_mm(evaluation, "network_") < 35
+    assert evaluation.within_radius.value >= 0.8
+
+
+@pytest.mark.parametrize(
+    "condition", [Condition(gradient_k=(0.7, 0.7)), Condition(debonded={"T3": 0.4})]
+)
+def test_on_a_disturbed_plate(condition):
+    plate, model = trained("ogw", 4, 5)
+    scenes = [replace(s, condition=condition) for s in check_set(plate.layout, healthy=0)]
+    assert mean_mm(evaluated(plate, model, scenes)) < 15
+
+
+def test_beside_each_transducer():
+    plate, model = trained("ogw", 4, 5)
+    scenes = [
+        Scene(name, 33, (Damage(x_mm + 20 * math.cos(turn), y_mm + 20 * math.sin(turn)),))
+        for turn, (name, (x_mm, y_mm)) in enumerate(plate.layout.transducers_mm.items())
+    ]
+    assert mean_mm(evaluated(plate, model, scenes)) < 15
+
+
+def test_a_dead_transducer_of_the_networks_gives_way_to_other_paths():
+    plate, model = trained("ogw", 4, 5)
+    dead = Condition(dead=[model.pairs[FittedLocator.from_model(model).network_paths[0]][0]])
+    scenes = [replace(s, condition=dead) for s in check_set(plate.layout, healthy=0)]
+    evaluation = evaluated(plate, model, scenes)
+    assert mean_mm(evaluation) < 15
+    # A guess at the plate's centre is 170 mm off.
+    assert mean_mm(evaluation, "network_") < 70
+
+
+@pytest.mark.parametrize("layout", ["irregular", "corners"])
+def test_other_layouts(layout):
+    plate, model = trained(layout, 2)
+    assert mean_mm(evaluated(plate, model, check_set(plate.layout, healthy=0, damaged=20))) < 30
+
+
+def test_the_host_sharpens_to_a_fraction_of_a_wavelength():
+    plate, model = trained("irregular", 2)
+    for measurement in record(plate, check_set(plate.layout, healthy=0, damaged=3)):
+        verdict = sharpened(model, measurement, Judge(model)(measurement))
+        place_mm = (verdict["host_x_mm"], verdict["host_y_mm"])
+        assert math.dist(place_mm, measurement.label.positions_mm[0]) < 2
+
+
+def test_labelled_records_teach_the_network_their_place():
+    plate, healthy_only = trained("corners", 2)
+    # Outside the transducers, where synthetic scatterers leave the network unsure.
+    damage = (Damage(15, 285),)
+    scenes = [Scene(f"healthy-{at_c}", at_c) for at_c in range(20, 61, 4)]
+    scenes += [Scene(f"damaged-{at_c}", at_c, damage) for at_c in range(22, 61, 4)]
+    taught = train(list(record(plate, scenes)), plate.layout)
+    checks = list(record(plate, [Scene(f"check-{at_c}", at_c, damage) for at_c in (25, 41, 55)]))
+
+    def network_error_mm(model):
+        verdicts = map(Judge(model), checks)
+        return np.mean(
+            [math.dist((v["network_x_mm"], v["network_y_mm"]), (15, 285)) for v in verdicts]
+        )
+
+    assert network_error_mm(taught) < 0.6 * network_error_mm(healthy_only)
