@@ -1,5 +1,6 @@
 """From a server to the table of figures, on a simulated stand-in for OGW set 2."""
 
+import pytest
 from click.testing import CliRunner
 
 from lambnode.cli import main
@@ -9,6 +10,7 @@ from support.ogw_files import measurement_bytes, put, zip_bytes
 from support.range_server import serving
 
 
+@pytest.mark.boards  # It needs no board, but trains ten models, and so runs with the long tests.
 def test_download_then_reproduce(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     members = {part: {} for part in PARTS}

@@ -76,7 +76,7 @@ def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> F
             right.yaxis.set_major_formatter("{x:g}")
             right.set(
                 ylabel="Mahalanobis distance",
-                ylim=(-0.1 * threshold, 1.5 * max(threshold, np.nanmax(distances))),
+                ylim=(-0.1 * threshold, 1.5 * np.nanmax([threshold, *distances])),
             )
         else:
             _by_state(right, verdicts, across, levels)

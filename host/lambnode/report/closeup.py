@@ -14,7 +14,7 @@ from lambnode.diagnosis.imaging import Imager
 from lambnode.diagnosis.locating import Locator
 from lambnode.digitise import digitise
 from lambnode.layout import Layout
-from lambnode.location.imaging import Image, mesh
+from lambnode.location.imaging import Image
 from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel
 from lambnode.residuals import residual_model, residual_of
@@ -132,7 +132,10 @@ def _peak(image: Image) -> tuple[float, float, float] | None:
     """The strongest pixel, and the radius round it that holds the strongest 1 %."""
     if not image.values.any():
         return None
-    points_mm, values = mesh(image.x_mm, image.y_mm).reshape(-1, 2), image.values.ravel()
+    points_mm, values = (
+        np.dstack(np.meshgrid(image.x_mm, image.y_mm)).reshape(-1, 2),
+        image.values.ravel(),
+    )
     x_mm, y_mm = peak_mm = points_mm[values.argmax()]
     strong_mm = points_mm[(values >= np.quantile(values, 0.99)) & (values > 0)]
     radius_mm = np.linalg.norm(strong_mm - peak_mm, axis=1).max()
