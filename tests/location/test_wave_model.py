@@ -13,7 +13,7 @@ from lambnode.location.wave_fit import fit_waves
 from lambnode.location.wave_model import WaveModel
 from lambnode.residuals import residual_model
 from lambnode.simulation import Plate
-from support.plates import LAYOUTS, trained
+from support.plates import LAYOUTS, numbered, trained
 
 BAND = Band(500_000, 656, 40_000, 63)
 ANGLES = np.linspace(0, np.pi, 12)
@@ -119,6 +119,14 @@ def test_layouts_that_can_give_no_position_say_why():
     assert "no signal" in fit(layout, layout.pairs, 0 * spectra)[1]
     in_metres = dataclasses.replace(layout, plate_mm=(0.4, 0.3))
     assert "sides of" in fit(in_metres, layout.pairs, spectra)[1]
+
+
+def test_a_plate_too_large_for_the_record_is_covered_in_part():
+    layout = numbered([(800, 800), (1200, 820), (1190, 1200), (810, 1180)], (2000, 2000))
+    fitted, _ = fit(layout, layout.pairs, healthy_spectra(Plate.for_layout(layout, 2)))
+    assert "Record for longer" in fitted.describe()[-1]
+    assert 0.25 < fitted.waves.heard_share < 0.5
+    assert fitted.expected.error_mm[10, 10] < 30 < 1000 < fitted.expected.error_mm[0, 0]
 
 
 def test_signals_that_no_wave_explains_give_no_position():

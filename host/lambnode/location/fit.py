@@ -13,14 +13,13 @@ from lambfw.locator_image import MAX_PATHS, MAX_SIDE_DMM, SLOPES
 from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.layout import Layout
-from lambnode.location import imaging
 from lambnode.location.fitted import RADIUS_COVERAGE, ExpectedError, FittedLocator
 from lambnode.location.node import NodeLocator, node_features
 from lambnode.location.path_search import centred, choose_network, stand_ins
 from lambnode.location.scatterers import disturbed, scattered_spectra
 from lambnode.location.wave_fit import fit_waves
 from lambnode.location.wave_model import WaveModel
-from lambnode.location.waves import LENGTH
+from lambnode.location.waves import LENGTH, mesh
 from lambnode.measurement import Pair, Point
 
 Labelled = tuple[ComplexArray, float, Point]
@@ -62,7 +61,7 @@ class _Plate:
 
     def synthetic(self, count: int, rng: np.random.Generator) -> _Examples:
         waves = self.waves
-        points_mm = rng.uniform(0.02, 0.98, (count, 2)) * waves.geometry.plate_mm
+        points_mm = waves.random_points(count, rng)
         temperatures_c = rng.uniform(self.range_c[0] - 2, self.range_c[1] + 2, count)
         diameters_mm = waves.modes[0].wavelength_mm * 2 ** rng.uniform(-1.8, 0.8, count)
         stretch = self.stretch(temperatures_c)
@@ -193,15 +192,19 @@ def _trial(
     positions_mm, network_mm, doubts_mm = (np.array(part) for part in zip(*rows, strict=True))
     errors_mm = np.linalg.norm(positions_mm - examples.positions_mm, axis=1)
 
-    geometry = plate.waves.geometry
+    waves = plate.waves
+    geometry, mode = waves.geometry, waves.modes[0]
     x_mm, y_mm = geometry.grid_mm(400)
-    gaps_mm = imaging.mesh(x_mm, y_mm)[:, :, None] - examples.positions_mm
-    nearness = np.exp(-(gaps_mm**2).sum(axis=-1) / (np.prod(geometry.plate_mm) / 100)) + 1e-30
+    gaps_mm = mesh(x_mm, y_mm)[:, :, None] - examples.positions_mm
+    reach_mm2 = np.prod(geometry.plate_mm) * waves.heard_share / 100
+    nearness = np.exp(-(gaps_mm**2).sum(axis=-1) / reach_mm2) + 1e-30
     network_mean_mm = np.linalg.norm(network_mm - examples.positions_mm, axis=1).mean()
     local_mm = nearness @ errors_mm / nearness.sum(axis=-1)
+    local_mm[~waves.heard(mesh(x_mm, y_mm))] = np.hypot(*geometry.plate_mm) / 2
     expected = ExpectedError(x_mm, y_mm, local_mm, float(errors_mm.mean()), float(network_mean_mm))
-    # The trial cannot see how the plate differs from its model. That costs part of a wavelength.
-    misfit_mm = plate.waves.modes[0].wavelength_mm * (0.15 + 1 - plate.waves.explained)
+    # The trial cannot see how the plate differs from its model, so the misfit widens the radius.
+    burst_mm = waves.recorder.burst_us / mode.slowness[0]
+    misfit_mm = 0.15 * mode.wavelength_mm + (1 - waves.explained) * burst_mm
     return expected, _radius(doubts_mm, errors_mm, misfit_mm)
 
 
@@ -229,6 +232,8 @@ def fit_locator(
     waves = fit_waves(layout, pairs, band, healthy_spectra)
     if waves is None:
         return None, "no wave speed explains the healthy signals: check the layout and the carrier"
+    if waves.heard_share < 0.01:
+        return None, "the record ends before any echo could return: record for longer"
     # The carrier's delay, over the group's time, exceeds the wavenumber's change by this ratio.
     wavenumber, slope = waves.modes[0].table[LENGTH, :2].imag
     stretch_per_k = float(np.clip(delay_per_kelvin * slope / wavenumber, -5e-3, 5e-3))
@@ -255,4 +260,6 @@ def fit_locator(
     tables = {name: table.ravel() for name, table in tables.items()}
     settings["lead"] = _best_lead(waves, settings, tables, examples)
     expected, settings["radius"] = _trial(plate, NodeLocator(settings, tables, band), rng)
+    if expected.mean_mm > 0.3 * np.hypot(*layout.plate_mm) * np.sqrt(waves.heard_share):
+        return None, "it would be no better than a guess: add paths, or record for longer"
     return FittedLocator(waves, choice.network, settings, tables, expected), ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from lambnode.location.path_search import FEATURE_NAMES
 from lambnode.location.scatterers import scattered_spectra
 from lambnode.location.sharpen import sharpen
 from lambnode.location.wave_model import WaveModel
+from lambnode.location.waves import mesh
 from lambnode.measurement import Point
 from lambnode.model import StoredModel
 from lambnode.training.network import FloatNetwork
@@ -31,7 +32,7 @@ class ExpectedError:
     x_mm: FloatArray
     y_mm: FloatArray
     error_mm: FloatArray
-    """The local mean, shape (y, x)."""
+    """The local mean, shape (y, x). Where no echo is heard, half of the plate's diagonal."""
     mean_mm: float
     network_mean_mm: float
 
@@ -102,9 +103,8 @@ class FittedLocator:
     def image(
         self, residual_spectra: ComplexArray, temperature_c: float, usable: BoolArray | None = None
     ) -> Image:
-        x_mm, y_mm = self.waves.geometry.grid_mm(125 * 125)
-        points_mm = imaging.mesh(x_mm, y_mm)
-        return Image(x_mm, y_mm, self.scores(residual_spectra, temperature_c, points_mm, usable))
+        scores = partial(self.scores, residual_spectra, temperature_c, usable=usable)
+        return Image.of(scores, *self.waves.geometry.grid_mm(125 * 125))
 
     def sharpen(
         self,
@@ -122,7 +122,7 @@ class FittedLocator:
         self, diameter_mm: float | FloatArray, count: int, rng: np.random.Generator
     ) -> tuple[FloatArray, ComplexArray]:
         """Random places (count, 2) and their noiseless residuals, at the reference temperature."""
-        points_mm = rng.uniform(0.02, 0.98, (count, 2)) * self.waves.geometry.plate_mm
+        points_mm = self.waves.random_points(count, rng)
         diameters_mm = np.broadcast_to(diameter_mm, count)
         return points_mm, scattered_spectra(
             self.waves, points_mm, diameters_mm, np.ones(count), rng
@@ -135,14 +135,20 @@ class FittedLocator:
         speeds = 1e3 / waves.modes[0].travel_us(np.column_stack([np.cos(angles), np.sin(angles)]))
         paths = ["-".join(names[end] for end in waves.geometry.ends[p]) for p in self.network_paths]
         features = " and ".join(FEATURE_NAMES[kind] for kind in self.settings["features"])
+        heard = waves.heard(mesh(expected.x_mm, expected.y_mm))
         lines = [
             f"Wave model: group speed {speeds.min():.0f}-{speeds.max():.0f} m/s by direction; "
             f"it explains {waves.explained:.0%} of the healthy signals.",
             f"Network: {features} of {', '.join(paths)}.",
             f"Expected position error, on synthetic scatterers: {expected.mean_mm:.0f} mm on "
-            f"average, {expected.error_mm.max():.0f} mm in the worst region "
+            f"average, {expected.error_mm[heard].max(initial=0):.0f} mm in the worst region "
             f"({expected.network_mean_mm:.0f} mm for the network alone).",
         ]
+        if waves.heard_share < 0.98:
+            lines.append(
+                f"Those figures hold for the {waves.heard_share:.0%} of the plate whose echoes "
+                "return before the record ends. Record for longer to cover the rest."
+            )
         if waves.explained < 0.8:
             lines.append(
                 "The wave model fits poorly, so errors may be larger than that. Check the "

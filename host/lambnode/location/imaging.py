@@ -1,11 +1,13 @@
 """Imaging on the envelopes' rises, in floating point, for the report and the node's oracle."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from lambnode.arrays import BoolArray, FloatArray, IntArray
 from lambnode.location.wave_model import WaveModel
+from lambnode.location.waves import mesh
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,11 @@ class Image:
     values: FloatArray
     """Shape (y, x)."""
 
-
-def mesh(x_mm: FloatArray, y_mm: FloatArray) -> FloatArray:
-    """Every point of a grid, shape (y, x, 2)."""
-    return np.stack(np.meshgrid(x_mm, y_mm), axis=-1)
+    @classmethod
+    def of(
+        cls, values_at: Callable[[FloatArray], FloatArray], x_mm: FloatArray, y_mm: FloatArray
+    ) -> "Image":
+        return cls(x_mm, y_mm, values_at(mesh(x_mm, y_mm)))
 
 
 def rises(

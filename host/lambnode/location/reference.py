@@ -7,8 +7,8 @@ from lambfw import locator_envelope as cells
 from lambfw.locator import DISSENT, LEVEL_BIAS
 from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.location.fitted import FittedLocator
-from lambnode.location.imaging import mesh
 from lambnode.location.path_search import centred, network_inputs
+from lambnode.location.waves import mesh
 from lambnode.training.network import plate_positions_mm
 
 

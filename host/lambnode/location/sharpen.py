@@ -3,8 +3,8 @@
 import numpy as np
 
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
-from lambnode.location.imaging import mesh
 from lambnode.location.wave_model import ORDERS, WaveModel
+from lambnode.location.waves import mesh
 
 _BLOCK = 64
 # A match that explains less of the residual than this is no better than the envelopes.

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from lambnode.arrays import ComplexArray, FloatArray
+from lambfw.locator import LEAST_PATHS
+from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.layout import Layout
 from lambnode.location.rays import trace
-from lambnode.location.waves import SOURCE, Geometry, Mode, Recorder, ray_terms
+from lambnode.location.waves import SOURCE, Geometry, Mode, Recorder, mesh, ray_terms
 from lambnode.measurement import Pair
 
 ORDERS = 4
 """A scatterer's pattern is a series in cos(m * angle between its two legs), for m below this."""
 
 _LEG_RAYS = 10
+_CELLS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,30 @@ class WaveModel:
         """Time from actuator to each point (..., 2) to sensor, shape (..., paths)."""
         legs_us = self.modes[0].travel_us(points_mm[..., None, :] - self.transducers_mm)
         return legs_us[..., self.geometry.ends].sum(axis=-1)
+
+    def heard(self, points_mm: FloatArray) -> BoolArray:
+        """Whether enough paths record each point's echo before they end."""
+        arrivals_us = (
+            self.travel_us(points_mm) + self.modes[0].delay_us + self.recorder.burst_us / 2
+        )
+        return (arrivals_us < self.recorder.horizon_us).sum(axis=-1) >= LEAST_PATHS
+
+    @cached_property
+    def _heard_cells_mm(self) -> FloatArray:
+        cells_mm = mesh(*self.geometry.grid_mm(_CELLS)).reshape(-1, 2)
+        return cells_mm[self.heard(cells_mm)]
+
+    @property
+    def heard_share(self) -> float:
+        """Of the plate's area."""
+        x_mm, y_mm = self.geometry.grid_mm(_CELLS)
+        return len(self._heard_cells_mm) / (len(x_mm) * len(y_mm))
+
+    def random_points(self, count: int, rng: np.random.Generator) -> FloatArray:
+        """Evenly over what is heard, and just clear of the edges; shape (count, 2)."""
+        size_mm = np.array(self.geometry.plate_mm)
+        jitter_mm = rng.uniform(-0.5, 0.5, (count, 2)) * np.sqrt(size_mm.prod() / _CELLS)
+        return 0.02 * size_mm + 0.96 * (rng.choice(self._heard_cells_mm, count) + jitter_mm)
 
     def fields(
         self,

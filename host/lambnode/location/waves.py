@@ -38,6 +38,11 @@ def phasors(level: FloatArray, phase: FloatArray) -> ComplexArray:
     return result
 
 
+def mesh(x_mm: FloatArray, y_mm: FloatArray) -> FloatArray:
+    """Every point of a grid, shape (y, x, 2)."""
+    return np.stack(np.meshgrid(x_mm, y_mm), axis=-1)
+
+
 def ray_terms(rays: Rays) -> FloatArray:
     """Shape (..., rays, TERMS)."""
     length_mm = rays.length_mm[..., None]
