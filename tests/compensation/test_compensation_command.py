@@ -77,7 +77,7 @@ def test_one_baseline_gives_pictures_but_no_verdict(lab, tmp_path):
         "image", *one, "--factors", lab / "s.json", "--successive", "--pictures", tmp_path
     )
     assert sorted(file.stem for file in tmp_path.iterdir()) == [row["measurement"] for row in rows]
-    assert (imread(tmp_path / "check-003.png")[..., 0] < 0.5).mean() > 0.25
+    assert (imread(tmp_path / "check-003.png")[..., 0] < 0.9).mean() > 0.15
     assert "no threshold" in run("compensation", "image", *one).stdout
     assert "Record at least 10" in run("compensation", "detect", *one, status=2).stderr
 

@@ -48,7 +48,8 @@ def train(survey: Survey, name: str | None = None, prior: Factors | None = None)
     if name is None and prior is None:
 
         def loudness(each: Trained) -> float:
-            return np.nanquantile(features(each.held_out + each.per_k2 * widest_k**2)[:, 0], 0.9)
+            means = features(each.held_out + each.per_k2 * widest_k**2)[:, 0]
+            return float(np.nanquantile(means, 0.9))
 
         return min((train(survey, name) for name in ("components", "select-common")), key=loudness)
     name = name or "factors"

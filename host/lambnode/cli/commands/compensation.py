@@ -12,6 +12,7 @@ from lambnode.errors import LambnodeError
 if TYPE_CHECKING:
     from lambnode.compensation import Factors
     from lambnode.compensation.survey import Survey
+    from lambnode.diagnosis.imaging import Field, Image
     from lambnode.measurement import Measurement
 
 _METHODS = ("factors", "components", "select", "select-stretch", "select-common", "none")
@@ -208,10 +209,7 @@ def image(data: Sequence[str], healthy: Sequence[str], as_json: bool, **given: A
         shown, earlier = whole - earlier if successive and earlier else whole, whole
         found = shown.estimate(field)
         if pictures:
-            from lambnode.diagnosis.picture import save_picture
-
-            file = pictures / f"{file_stem(measurement.name)}.png"
-            save_picture(shown, locator.survey.layout, file, field)
+            _draw(shown, field, locator.survey, pictures / f"{file_stem(measurement.name)}.png")
         if as_json:
             where = vars(found) if found else dict.fromkeys(("x_mm", "y_mm", "radius_mm", "peak"))
             _echo_json([{"measurement": measurement.name, **where, "field": field or shown.best}])
@@ -281,6 +279,16 @@ def _each(data: Sequence[str], survey: "Survey", action: Callable[["Measurement"
             click.echo(f"Error: {error}", err=True)
             all_good = False
     return all_good
+
+
+def _draw(image: "Image", field: "Field | None", survey: "Survey", file: Path) -> None:
+    from lambnode.atomic import write_whole
+    from lambnode.report import maps, style
+
+    found = image.estimate(field)
+    drawn = maps.Image(image.x_mm, image.y_mm, getattr(image, field or image.best))
+    peak = (*found.point_mm, found.radius_mm) if found else None
+    write_whole(file, style.picture(maps.damage_image(survey.layout, drawn, peak=peak), "png"))
 
 
 def _echo(text: str) -> None:
