@@ -30,8 +30,8 @@ def choose_band(
     duration_s = min(float(measurement.times_us[-1]) / 1e6, (cycles + most_periods) / carrier_hz)
     if duration_s * carrier_hz > _LONGEST_PERIODS:
         raise InputError(
-            f"{measurement.name}: it lasts {duration_s * carrier_hz:.0f} periods of {carrier_khz:g} "
-            f"kHz, and the limit is {_LONGEST_PERIODS}. Check the time column's unit, or crop it."
+            f"{measurement.name}: it lasts {duration_s * carrier_hz:.0f} periods of the carrier, "
+            f"and the limit is {_LONGEST_PERIODS}. Check the time column's unit, or crop it."
         )
     rate_hz = measurement.sample_rate_hz
     thinning = max(

@@ -140,7 +140,7 @@ def _held_out_errors_mm(
     cluster = np.full(len(examples.damaged), -1)
     cluster[examples.damaged] = clusters(examples.positions_mm[examples.damaged])
     folds = min(options.folds, cluster.max() + 1)
-    errors_mm = [np.empty(0)]
+    errors_mm: list[FloatArray] = [np.empty(0)]
     for fold in range(folds if folds > 1 else 0):
         held = examples.damaged & (cluster % folds == fold)
         network = fit_examples(examples[~held], plate_mm, options, least_limit, seed, 1)

@@ -62,8 +62,9 @@ def read_examples(source: Source, reader: FeatureReader) -> tuple[Examples, int]
     for row, label in enumerate(labels):
         if label is None:
             raise InputError(
-                f"{source.items[row].name}: the envelope method needs to know whether it is healthy or damaged. "
-                "Fill in the state, or use --method residual, which needs healthy records alone."
+                f"{source.items[row].name}: the envelope method needs to know whether it is "
+                "healthy or damaged. Fill in the state, or use --method residual, which needs "
+                "healthy records alone."
             )
     features = np.array(rows, float)
     if features[:, 0].any() and not features[:, 0].all():
