@@ -23,7 +23,7 @@ from .pointers import ptr32
 
 LEAD_IN_SAMPLES = const(8)
 
-_IS_RP2350 = "RP2350" in sys.implementation._machine  # type: ignore[attr-defined]
+_IS_RP2350 = "RP2350" in sys.implementation._machine
 _ADC = 0x400A0000 if _IS_RP2350 else 0x4004C000
 _ADC_DREQ = 48 if _IS_RP2350 else 36
 _DMA = 0x50000000
@@ -167,7 +167,7 @@ class Capture:
         # Playing what is left in the FIFO empties it; then the ladder is put to rest.
         self._machine.active(True)
         self._machine.put(MID_SCALE)
-        time.sleep_us(10)
+        time.sleep_us(10)  # type: ignore[attr-defined]
         self._machine.active(False)
         _drain(self._adc)
 

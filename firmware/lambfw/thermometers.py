@@ -79,7 +79,7 @@ class Ds18b20:
         self._wire = wire
         self._pin = pin
         self._scratchpad = bytearray(9)
-        self._started_ms = None
+        self._started_ms: int | None = None
 
     def start(self) -> None:
         started = self._send(_WRITE_SCRATCHPAD, _MARK) and self._send(_CONVERT)

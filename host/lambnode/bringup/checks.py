@@ -63,7 +63,7 @@ def _thermometer(survey: Survey) -> Check:
 def _loopback(survey: Survey) -> Check:
     shots, layout = survey.loopback, survey.layout
     if lost := np.count_nonzero(shots.flags):
-        fault = f"{lost} of {len(shots.flags)} shots are lost or not near 1.65 V"
+        what = f"{lost} of {len(shots.flags)} shots are lost or not near 1.65 V"
         return Check(
             "loop-back", fault=f"{fault}: check GP{survey.config['loopback_pin']}'s divider"
         )
