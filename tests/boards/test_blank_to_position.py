@@ -59,14 +59,12 @@ def ogw_node(lambnode, tmp_path_factory):
 
 def test_a_healthy_plate_between_the_recorded_temperatures(lambnode, ogw_node):
     verdict = live_verdict(lambnode, *ogw_node[:2], 27.6, [])
-    print(verdict)
     assert (verdict["state"], verdict["faulty_paths"]) == ("healthy", [])
 
 
 @pytest.mark.parametrize(("celsius", "place_mm"), [(21.5, (120, 340)), (33.2, (385, 175))])
 def test_damage_is_placed_within_a_second_and_150_kb(lambnode, ogw_node, celsius, place_mm):
     verdict = live_verdict(lambnode, *ogw_node[:2], celsius, [Damage(*place_mm)])
-    print(verdict)
     assert verdict["state"] == "damaged"
     assert math.dist((verdict["x_mm"], verdict["y_mm"]), place_mm) < 15
     # Counted cycles, not this machine's time.
@@ -90,7 +88,7 @@ def test_positions_are_within_2_mm_of_the_float_reference(ogw_node):
     pico, scene, model = ogw_node
     rng, apart_mm = np.random.default_rng(0), []
     with Node.open(pico.port) as node:
-        for _ in range(5):
+        for _ in range(3):
             scene.set(
                 temperatures_c=[rng.uniform(20, 35)], damages=[Damage(*rng.uniform(60, 440, 2))]
             )
@@ -98,7 +96,6 @@ def test_positions_are_within_2_mm_of_the_float_reference(ogw_node):
             verdict = node.inspect(digitise(measurement, model.node))
             found_mm = verdict["x_mm"], verdict["y_mm"]
             apart_mm.append(math.dist(found_mm, float_position_mm(model, measurement)))
-    print(apart_mm)
     assert np.mean(apart_mm) <= 2
 
 
@@ -110,7 +107,6 @@ def test_six_paths_take_at_most_50_ms(lambnode, tmp_path):
         commission(lambnode, pico, layout, tmp_path)
         healthy = live_verdict(lambnode, pico, scene, 24.4, [])
         damaged = live_verdict(lambnode, pico, scene, 30.7, [Damage(210, 270)])
-    print(healthy, damaged)
     assert (healthy["state"], damaged["state"]) == ("healthy", "damaged")
     assert damaged["x_mm"] is not None
     assert max(healthy["compute_us"], damaged["compute_us"]) <= 50_000

@@ -65,7 +65,7 @@ def _loopback(survey: Survey) -> Check:
     if lost := np.count_nonzero(shots.flags):
         what = f"{lost} of {len(shots.flags)} shots are lost or not near 1.65 V"
         return Check(
-            "loop-back", fault=f"{fault}: check GP{survey.config['loopback_pin']}'s divider"
+            "loop-back", fault=f"{what}: check GP{survey.config['loopback_pin']}'s divider"
         )
     hertz = 1e3 * layout.carrier_khz
     periods = np.arange(shots.volts.shape[1]) * hertz / SAMPLE_RATE_HZ
