@@ -6,7 +6,8 @@ import sys
 from . import storage, wiring
 
 DEFAULTS = {
-    "interval_s": 5.0,
+    # With -1 the node rests three times as long as it measures, and measures at most every 5 s.
+    "interval_s": -1.0,
     # The record's length for `lambnode record`. With 0 it is the model's, or else 656.
     "samples": 0,
     "confirm": 3,
@@ -23,9 +24,9 @@ DEFAULTS = {
 }
 
 
-def setup() -> dict:
+def setup(name: "str | None" = None) -> dict:
     """What came with the model: "config" and "layout"."""
-    name = storage.installed().get("setup")
+    name = name or storage.installed().get("setup")
     if name:
         stored = storage.load(name)
         if stored is None:
@@ -49,5 +50,5 @@ def complete(chosen: dict, platform: str = sys.platform) -> dict:
     return config
 
 
-def load() -> dict:
-    return complete(setup().get("config", {}))
+def load(setup_name: "str | None" = None) -> dict:
+    return complete(setup(setup_name).get("config", {}))

@@ -62,7 +62,7 @@ class Node:
     fault: str
     passive: str
     base_heap_bytes: int
-    base_modules: tuple
+    tried: dict
 
     def __init__(self, watchdog: "Any", slot: str, trial: bool) -> None:
         self.slot, self.trial = slot, trial
@@ -115,9 +115,12 @@ class Node:
             elif self.running:
                 try:
                     load("monitor").measure(self)
-                    self._due_ms = now_ms + int(1000 * self.config["interval_s"])
                 except Preempted:
-                    pass
+                    continue
+                interval_ms = int(1000 * self.config["interval_s"])
+                if interval_ms < 0:
+                    interval_ms = max(5000, 4 * (self.clock.uptime_ms() - now_ms))
+                self._due_ms = now_ms + interval_ms
 
     def _listen(self, measuring: bool) -> bool:
         """Whether anything arrived. Noise, however much of it, cannot stop the measuring."""

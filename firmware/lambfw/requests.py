@@ -22,10 +22,6 @@ def answer(node: Node, channel: Channel, kind: str, request: dict) -> str:
                 return json.dumps(getattr(load(module), "on_" + kind)(node, channel, request))
             finally:
                 if module != "serving":
-                    unload_all_but(before)
-                    unload("requests")
+                    new = [name for name in sys.modules if name not in before]
+                    unload("requests", *[name[7:] for name in new if name[:7] == "lambfw."])
     raise Refused("it does not know the request " + kind)
-
-
-def unload_all_but(kept: tuple) -> None:
-    unload(*[name[7:] for name in sys.modules if name[:7] == "lambfw." and name not in kept])

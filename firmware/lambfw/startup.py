@@ -17,21 +17,24 @@ _PATIENCE_MS = const(3000)
 def prepare(node: Node) -> None:
     """Whatever is wrong, the node stays reachable, and says what it is."""
     node.fault = node.passive = ""
-    model_name = storage.load(storage.TRIAL_MODEL)
-    if model_name:
-        os.remove(storage.TRIAL_MODEL)
+    # The model and the setup that an update wants proven, on a heap as fresh as any boot's.
+    node.tried = tried = storage.load(storage.TRIAL_PARTS) or {}
+    if tried:
+        os.remove(storage.TRIAL_PARTS)
         node.trial = True
     if sys.platform == "linux":
         ports = [load("terminal").Terminal("".join(sys.argv[1:2]))]
     else:
         ports = [load("ports").Console()]
     try:
-        node.config = config.load()
+        node.config = config.load(tried.get("setup"))
         if node.config["source"] == "adc" and node.config["uart"] >= 0:
             ports.append(load("uart").open_uart(node.config))
-    except ValueError as error:
+        if "setup" in tried or storage.size_bytes(storage.LATCH):
+            node.alarm = load("alarm").Alarm(node.config)
+    except (ValueError, OSError) as error:
         node.fault = "settings: %s" % error
-        node.config = config.complete({"alarm_pin": -1})
+        node.config = config.complete({})
     node.channels = [Server(port, node.feed, _PATIENCE_MS) for port in ports]
 
     # Each step can take seconds, which a waiting host must not take for silence.
@@ -40,13 +43,14 @@ def prepare(node: Node) -> None:
     failed_check = load("selftest").run()
     unload("selftest", "specimen")
     node.channels[0].write(busy, 0)
-    node.base_modules = tuple(sys.modules)
     node.base_heap_bytes = heap_bytes()
     if failed_check:
         node.fault = "the self-test failed: " + failed_check
-    elif not node.fault and (model_name or not node.trial):
+    elif not node.fault and (tried or not node.trial):
         try:
-            node.judge = _open_model(model_name or storage.installed().get("model"))
+            node.judge = _open_model((tried or storage.installed()).get("model"))
+        except MemoryError:
+            node.fault = "the model does not fit in its memory"
         except Exception as error:
             node.fault = "the model cannot be used: %s" % (str(error) or repr(error))
 
@@ -58,8 +62,7 @@ def prepare(node: Node) -> None:
     else:
         node.journal = load("journal").Journal()
         node.front_end = load("frontend").FrontEnd(node.config, node.attend)
-    if node.journal or storage.size_bytes(storage.LATCH):
-        node.alarm = load("alarm").Alarm(node.config)
+        node.alarm = node.alarm or load("alarm").Alarm(node.config)
     unload("config", "wiring")
     if not node.alarm:
         unload("storage")

@@ -10,7 +10,7 @@ from micropython import const
 INSTALLED = "installed.json"
 SEQUENCE = "sequence"
 LATCH = "alarm"
-TRIAL_MODEL = "trial-model"
+TRIAL_PARTS = "trial-parts"
 HEADER_BYTES = const(12)
 MAGIC = b"LNr1"
 

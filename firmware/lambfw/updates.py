@@ -1,10 +1,9 @@
 """All-or-nothing updates.
 
-New files arrive beside the old ones. One rename of installed.json then switches firmware,
-model and settings together.
+New files arrive beside the old ones, and the node boots once with them on trial. One rename of
+installed.json then switches firmware, model and settings together.
 """
 
-import gc
 import json
 import os
 from binascii import hexlify
@@ -12,11 +11,8 @@ from hashlib import sha256
 
 from micropython import const
 
-from . import config, spectra_store, storage
-from .alarm import Alarm
-from .judge import Judge
+from . import spectra_store, storage
 from .protocol import Channel, Refused
-from .requests import unload_all_but
 
 SLOTS = ("firmware-a", "firmware-b")
 BLOB = "blob-"
@@ -44,20 +40,6 @@ def _tidy(keep: list) -> None:
     for name in storage.names(BLOB):
         if name not in keep:
             os.remove(name)
-
-
-def _make_room(node: "Node") -> None:
-    """Drops the model, the front end and their code. The restart that follows restores them."""
-    for part in (node.front_end, node.journal):
-        if part:
-            part.close()
-    node.running = False
-    if node.watchdog:
-        # Making a long record's tables takes longer than the watchdog allows.
-        node.watchdog.stand_in()
-    node.judge = node.front_end = node.journal = node.alarm = None
-    unload_all_but(node.base_modules)
-    gc.collect()
 
 
 def on_put(node: "Node", channel: Channel, request: dict) -> None:
@@ -104,43 +86,29 @@ def on_forget(node: "Node", channel: Channel, request: dict) -> None:
 
 
 def on_try(node: "Node", channel: Channel, request: dict) -> None:
-    """Restarts with another model or the other firmware, for that one boot."""
-    if "model" in request:
-        storage.save(storage.TRIAL_MODEL, request["model"])
-        node.running = False
-    elif request["slot"] not in SLOTS:
+    """Restarts, for that one boot, with the firmware in `slot` and the blobs named in `parts`."""
+    slot = request["slot"]
+    if slot not in SLOTS + ("",):
         raise Refused("there is no such slot")
-    elif request["slot"] != node.slot:
-        with open("trial.part", "w") as stream:
-            stream.write(request["slot"])
-            storage.settle(stream, "trial")
-        node.running = False
+    if "parts" in request:
+        storage.save(storage.TRIAL_PARTS, request["parts"])
+    with open("trial.part", "w") as stream:
+        stream.write(slot)
+        storage.settle(stream, "trial")
+    node.running = False
 
 
 def on_commit(node: "Node", channel: Channel, request: dict) -> None:
-    """Proves the new set, then switches to it. Either way the node restarts."""
-    _make_room(node)
-    if node.fault.startswith("the self-test"):
-        raise Refused(node.fault)
-    setup = storage.load(request["setup"])
-    if setup is None:
-        raise Refused("the settings did not arrive")
-    ident = None
-    try:
-        Alarm(config.complete(setup["config"]))
-        if request["model"]:
-            with open(request["model"], "rb") as stream:
-                ident = Judge(stream).model.ident
-    except MemoryError:
-        raise Refused("the model does not fit in its memory")
-    except Exception as error:
-        raise Refused("the model or the settings cannot be used (%s)" % error)
-    node.feed()
+    """Installs what is running on trial, if that has started without a fault."""
     installed = {"version": 1, "firmware": node.slot}
-    installed["model"], installed["setup"] = request["model"], request["setup"]
+    installed.update(request)
+    if installed == storage.installed() and not node.trial:
+        return
+    node.running = False
+    if node.fault or request != node.tried:
+        raise Refused(node.fault or "these parts are not on trial")
     with open(storage.INSTALLED + ".part", "w") as stream:
         json.dump(installed, stream)
         storage.settle(stream, storage.INSTALLED)
     _tidy([])
-    if ident:
-        spectra_store.clear(ident)
+    spectra_store.clear(node.judge.model.ident if node.judge else None)

@@ -9,7 +9,7 @@ from lambnode.link import settings
     [
         ("interval = 5", "no setting interval, but interval_s"),
         ('interval_s = "5"', "must be a number"),
-        ("interval_s = nan", "from 0 to 86400"),
+        ("interval_s = nan", "to 86400"),
         ("confirm = 1", "from 2 to"),
         ("averages = true", "whole number"),
         ("baud = 9600", "one of"),

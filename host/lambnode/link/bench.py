@@ -42,7 +42,7 @@ def _time(node: Node) -> dict[str, float]:
     trace = np.array(specimen.noisy_record(*timing.LONG[:2]), np.uint16)
     traces = Digitised("", np.tile(trace, (PATHS, 1)), [0] * PATHS, [0] * PATHS, None)
     node.put(blob_name(model.blob), model.blob)
-    node.restart("try", model=blob_name(model.blob))
+    node.restart("try", slot=node.status["slot"], parts={"model": blob_name(model.blob)})
     node.require_model(model)
     verdicts = [node.inspect(traces) for _ in range(5)]
     timings = node.call("bench")

@@ -1,7 +1,8 @@
 """Installs firmware, model and settings on a node, all together or not at all.
 
 New firmware goes into the slot that is not in use and starts on trial. The model and the
-settings go beside the old ones. The node then proves the set, and switches with one rename.
+settings go beside the old ones. The node boots once with the whole set, and if
+that works, switches to it with one rename.
 """
 
 from collections.abc import Callable, Mapping
@@ -224,6 +225,7 @@ class _Update:
             self.report(f"Sending model {self.payload.model.node.ident}.")
             node.put(blob_name(self.payload.model.blob), self.payload.model.blob, keep)
         node.put(blob_name(self.setup), self.setup, keep)
+        node.restart("try", slot=node.status["slot"], parts=self.names)
         node.restart("commit", **self.names)
         wanted = {"firmware": node.status["slot"], **self.names}
         if node.status["fault"] or not wanted.items() <= node.status["installed"].items():

@@ -46,7 +46,7 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
     name = channel.port.name
     channel.begin(secrets.randbits(29))
     began = heard_s = hello_s = time.monotonic()
-    restart_sent = restarted = False
+    restart_sent = restarted = crashed = False
     while (now := time.monotonic()) < heard_s + patience_s:
         if now >= hello_s:
             # Ever more slowly, since a node that is booting will answer every one of them.
@@ -65,7 +65,7 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
             raise NoFirmware(f"{name}: the node is broken ({json.loads(payload)}). Flash it again.")
         if kind == "verdict":
             channel.live.append(payload)
-        elif kind == "busy" and now < began + 10 * patience_s:
+        elif kind == "busy" and not crashed and now < began + 10 * patience_s:
             heard_s = now
         elif kind == "version":
             raise NoFirmware(
@@ -75,6 +75,7 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
         elif kind == "noise":
             if restart_sent and not restarted and b"soft reboot" in payload:
                 restarted, hello_s = True, now
+            crashed |= payload.startswith(b"Traceback")
             at_prompt = payload.startswith(b">>> ")
             if at_prompt and (interrupt or restarted):
                 raise NoFirmware(
@@ -85,5 +86,7 @@ def greet(channel: HostChannel, interrupt: bool, patience_s: float) -> dict[str,
                 channel.write(_CTRL_C, 0)
             if at_prompt and not restart_sent:
                 restart_sent = channel.write(b"\r" + _CTRL_D, 0)
+    if crashed:
+        raise NoFirmware(f"{name}: the board's program keeps failing. Run `lambnode flash`.")
     advice = INSTALL_MICROPYTHON if interrupt else "Check the port, or run `lambnode flash`."
     raise NodeError(f"{name}: no node answers within {patience_s:g} s. {advice}")

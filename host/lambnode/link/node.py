@@ -118,11 +118,7 @@ class Node:
 
     def restart(self, kind: str = "restart", **body: object) -> None:
         """Makes a request that ends in a restart, and waits for the node to return."""
-        self._channel.patience_ms *= _SLOW
-        try:
-            self.call(kind, **body)
-        finally:
-            self._channel.patience_ms //= _SLOW
+        self.call(kind, **body)
         self.refresh(booting=True)
 
     def inspect(self, digitised: "Digitised") -> Verdict:

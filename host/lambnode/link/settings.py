@@ -13,7 +13,7 @@ from lambnode.errors import InputError
 
 VERSION = 1
 _DEFAULTS: dict[str, Any] = {**config.DEFAULTS, **wiring.DEFAULTS}
-_RANGES = {"interval_s": (0, 86400), "samples": (0, MAX_SAMPLES), "confirm": (2, 1000)}
+_RANGES = {"interval_s": (-1, 86400), "samples": (0, MAX_SAMPLES), "confirm": (2, 1000)}
 _CHOICES = {"source": ("auto", "adc", "serial"), "baud": (115200, 230400, 460800, 921600)}
 _KINDS = {int: "a whole number", float: "a number", str: "text in quotes"}
 
