@@ -23,7 +23,6 @@ LEVEL_BIAS = const(1 << 17)
 KELVIN_MC = const(273150)
 # Imaging gives up this share of 256 for being a quarter of the plate or more from the network.
 DISSENT = const(32)
-HALVINGS = const(4)
 
 
 def distance(first: "tuple[int, int]", second: "tuple[int, int]") -> int:
@@ -70,20 +69,22 @@ class Locator:
         self._centres = model.table("locator_centres")
         self._stand_ins = model.table("locator_stand_ins")
         self._legs_of = model.table("locator_legs")
-        self._places = model.table("locator_places")
-        self._pace = model.table("locator_pace")
         self._added = bytearray(paths)
         self._features = zeros("i", 2 * paths)
         self._ends = bytearray(2 * paths)
         self._curves = bytearray(paths * points)
-        self._legs = zeros("i", len(self._places) // 2)
         self._scores = zeros("H", settings["columns"] * settings["rows"])
         self._patch = zeros("H", 9)
         self._grid = grid = zeros("i", image.GRID_CELLS)
-        grid[image.TRANSDUCERS] = len(self._legs)
         grid[image.POINTS] = points
         grid[image.PACE_SHIFT] = settings["pace_shift"]
         grid[image.LEAD] = settings["lead"] + image.LEAD_BIAS
+        places = model.table("locator_places")
+        legs = zeros("i", len(places) // 2)
+        grid[image.TRANSDUCERS] = len(legs)
+        curves = self._curves
+        shared = (0, curves, grid, places, model.table("locator_pace"), legs, self._ends, curves)
+        self._scan_whole, self._scan_patch = shared + (self._scores,), shared + (self._patch,)
         self._temperature_mc = settings["reference_mc"]
         self._count = 0
         # What the uncertainty radius is made from, in tenths of a millimetre.
@@ -155,25 +156,22 @@ class Locator:
         x, y = place_dmm(network, width, height)
         return min(max(x, 0), width), min(max(y, 0), height)
 
-    def _scan(self, scores: array, *cells: int) -> int:
-        grid = self._grid
-        grid[0], grid[1], grid[2], grid[3], grid[4], grid[5] = cells
-        curves = self._curves
-        return image.scan(
-            0, curves, grid, self._places, self._pace, self._legs, self._ends, curves, scores
-        )
-
     def _climb(self, x: int, y: int, step: int, halvings: int) -> "tuple[int, int, int]":
         """Move to the best of nine points, ever closer together. Returns its score and place."""
         width, height = self._settings["plate_dmm"]
+        grid, patch, arguments, scan = self._grid, self._patch, self._scan_patch, image.scan
+        grid[4] = grid[5] = 3
         for _ in range(halvings):
-            x = min(max(x - step, 0), width - 2 * step)
-            y = min(max(y - step, 0), height - 2 * step)
-            best = self._scan(self._patch, x, y, step, step, 3, 3)
+            # The patch stays on the plate. On a board, min and max cost more than these tests.
+            x = 0 if x < step else width - 2 * step if x > width - step else x - step
+            y = 0 if y < step else height - 2 * step if y > height - step else y - step
+            grid[0], grid[1] = x, y
+            grid[2] = grid[3] = step
+            best = scan(*arguments)
             x += best % 3 * step
             y += best // 3 * step
             step = (step + 1) >> 1
-        return self._patch[best], x, y
+        return patch[best], x, y
 
     def _image(self, guess: "tuple[int, int]", feed: "Callable[[], object]") -> "tuple[int, int]":
         """Climb from the network's position and, as it may be wrong, from an image's summits."""
@@ -186,7 +184,8 @@ class Locator:
         columns, rows = settings["columns"], settings["rows"]
         step_x, step_y = width // columns, height // rows
         whole = (step_x // 2, step_y // 2, step_x, step_y, columns, rows)
-        summit = self._scan(scores, *whole)
+        grid[0], grid[1], grid[2], grid[3], grid[4], grid[5] = whole
+        summit = image.scan(*self._scan_whole)
         starts = [guess]
         while summit >= 0:
             starts.append(
@@ -203,7 +202,7 @@ class Locator:
             score, x, y = self._climb(start[0], start[1], step, 2)
             merit = score * (256 - DISSENT * min(distance((x, y), guess), far) // far)
             best = max(best, (merit, x, y))
-        score, x, y = self._climb(best[1], best[2], (step + 3) >> 2, HALVINGS - 2)
+        score, x, y = self._climb(best[1], best[2], (step + 1) >> 1, 3)
 
         grid[0], grid[1], grid[2], grid[3], grid[4], grid[5] = whole
         spread = image.spread(0, 0, scores, grid, x, y, score)

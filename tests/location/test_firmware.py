@@ -33,7 +33,7 @@ def residuals(layout, seed, temperatures, count):
 
 @pytest.mark.parametrize("plate", [("ogw", 4, 5), ("corners", 2, 21)])
 def test_positions_are_within_2_mm_of_the_float_reference(plate):
-    model, found = residuals(*plate, 12)
+    model, found = residuals(*plate, 24)
     fitted, gaps_mm = FittedLocator.from_model(model), []
     for each in found:
         placing = fitted.place(each.spectra, each.temperature_c)

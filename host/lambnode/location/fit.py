@@ -139,7 +139,7 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
         "stretch": round(plate.stretch_per_k / 100 * 2**28),
         "columns": len(x_mm),
         "rows": len(y_mm),
-        "summits": min(max(paths // 4, 1), 4),
+        "summits": min(max(paths // 4, 2), 4),
     }
     tables = {
         "locator_noise": np.rint(np.ldexp(noise_v, -noise_exponent)).astype(np.uint16),
