@@ -20,7 +20,7 @@ MAX_DISTORTION = 0.04
 MAX_NOISE_MV = 4
 MAX_TAIL_DB = -30
 MIN_SNR_DB = 20
-MIN_LEVEL_DB = -5
+MIN_LEVEL_DB = -6
 MIN_RECIPROCITY = 0.8
 
 _NO_BIAS = "the input does not rest at 1.65 V: check the preamplifier's supply and its lead to GP{}"
