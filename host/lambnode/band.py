@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lambfw.plan import Plan
 from lambnode.arrays import ComplexArray, FloatArray
@@ -37,18 +38,18 @@ class Band:
         self.times_us = self.start_us + self.step_us * np.arange(plan.recorded_points)
         """Of the envelope's points within the record."""
 
-    def _transform(self, traces_v: FloatArray, window: FloatArray | None = None) -> ComplexArray:
+    def _transform(self, traces_v: ArrayLike, window: FloatArray | None = None) -> ComplexArray:
         gated = np.asarray(traces_v, float)[..., self.plan.start : self.plan.samples]
         centred = gated - gated.mean(axis=-1, keepdims=True)
         return np.fft.rfft(
             centred if window is None else centred * window, self.plan.period_samples
         )
 
-    def spectra(self, traces_v: FloatArray) -> ComplexArray:
+    def spectra(self, traces_v: ArrayLike) -> ComplexArray:
         """(..., samples) to (..., bins): gated, less the mean."""
         return self._transform(traces_v)[..., self.bins] * (2 / self.plan.period_samples)
 
-    def noise_energies(self, traces_v: FloatArray) -> FloatArray:
+    def noise_energies(self, traces_v: ArrayLike) -> FloatArray:
         """The noise in each trace's `spectra`, judged from the octave above the band."""
         # The window keeps the gate's step out; it passes 3/8 of the noise.
         windowed = self._transform(traces_v, np.hanning(self.plan.samples - self.plan.start))

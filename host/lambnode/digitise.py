@@ -61,7 +61,7 @@ def _is_clipped(trace: FloatArray, period_samples: float) -> bool:
 
 
 def digitise_on(measurement: Measurement, pairs: Sequence[Pair], time_base: TimeBase) -> Digitised:
-    _, count, carrier_hz, gate = time_base
+    rate_hz, count, carrier_hz, gate = time_base
     stated_khz = measurement.carrier_khz
     if stated_khz and not math.isclose(stated_khz * 1e3, carrier_hz, rel_tol=0.01):
         raise InputError(
@@ -72,19 +72,12 @@ def digitise_on(measurement: Measurement, pairs: Sequence[Pair], time_base: Time
     aligned = on_time_base(measurement, rows, time_base)
     samples = np.empty((len(rows), count), np.uint16)
     exponents, flags = [], []
-    after_gate = max(
-        0,
-        round(
-            (gate * 1e6 / time_base[0] - measurement.start_us) * measurement.sample_rate_hz / 1e6
-        ),
-    )
     for trace, row, out in zip(aligned, rows, samples, strict=True):
         exponent, extremes = _quantise(trace, gate, out)
-        recorded = measurement.traces_v[row]
+        recorded, recorded_hz = measurement.as_recorded(row, 1e6 * gate / rate_hz)
         # Resampling rounds flat tops off, so then the recorded samples are always asked.
         suspect = extremes > 3 or not np.may_share_memory(trace, recorded)
-        period_samples = measurement.sample_rate_hz / carrier_hz
-        clipped = suspect and _is_clipped(recorded[after_gate:], period_samples)
+        clipped = suspect and _is_clipped(recorded, recorded_hz / carrier_hz)
         exponents.append(exponent)
         flags.append(CLIPPED if clipped else 0)
     temperature_c = measurement.temperature_c

@@ -63,7 +63,7 @@ def stringer():
 def test_slowly_growing_damage_is_not_learned_away(stringer):
     plate, survey, factors = stringer
     rng = np.random.default_rng(0)
-    monitors = [Monitor(survey, factors=factors, learn=learn) for learn in (False, True)]
+    monitors = [Monitor(survey, "factors", factors, learn=learn) for learn in (False, True)]
     before = monitors[1].factors
     alarms = []
     for step, strength in enumerate(np.linspace(0, 1.5, 200)):
@@ -82,7 +82,7 @@ def test_learning_widens_the_range(stringer):
     rng = np.random.default_rng(0)
     records = [plate.measure(at_c, rng=rng) for at_c in np.arange(30, 32.1, 0.25)]
     for learn, last in (False, "out_of_range"), (True, "healthy"):
-        monitor = Monitor(survey, factors=factors, learn=learn)
+        monitor = Monitor(survey, "factors", factors, learn=learn)
         assert [monitor.inspect(each)["state"] for each in records][-1] == last
 
 

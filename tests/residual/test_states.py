@@ -232,3 +232,27 @@ def test_the_false_alarm_rate_holds_without_a_margin(rng):
     # Only a rise alarms, so the rate is at most its setting.
     share = np.mean([verdict["state"] != "healthy" for verdict in map(Judge(model), fresh(400))])
     assert 0.005 < share < 0.13
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+@pytest.mark.parametrize(
+    "temperatures_c",
+    [
+        (20, 60),
+        (20, 40, 60),
+        (20, 20.4, 21, 40, 40.5, 59, 60),
+        (20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 60),
+    ],
+)
+def test_a_wide_gap_gives_no_wrong_state(rng, seed, temperatures_c):
+    plate = Plate.ogw(seed=seed)
+    judge = Judge(
+        train([plate.measure(at_c, rng=rng) for at_c in temperatures_c], plate.layout, locate=False)
+    )
+    assert judge(plate.measure(20, rng=rng))["state"] == "healthy"
+    for at_c in range(22, 60, 4):
+        assert judge(plate.measure(at_c, rng=rng))["state"] in ("healthy", "out_of_range")
+        assert judge(plate.measure(at_c, [Damage(99, 299)], rng=rng))["state"] in (
+            "damaged",
+            "out_of_range",
+        )

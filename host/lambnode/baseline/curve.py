@@ -85,7 +85,10 @@ class Baseline:
     def expected_index(self, temperatures_c: ArrayLike) -> FloatArray:
         """The damage index that the baseline's own error gives a healthy record."""
         near = correlation(temperatures_c, self.temperatures_c, self.length_k)
-        return np.maximum(1 - np.sum(near @ self._precision * near, axis=-1), 0) / 2
+        variance = np.maximum(1 - np.sum(near @ self._precision * near, axis=-1), 0)
+        # In a wide gap, the fastest echoes do more than the records on either side can show.
+        gap_k = abs(np.subtract.outer(temperatures_c, self.temperatures_c)).min(axis=-1)
+        return np.minimum(variance / 2 + (gap_k / self.length_k) ** 4 / 3, 1)
 
     def to_dict(self) -> dict[str, Any]:
         """All but the band and the spectra."""
@@ -125,13 +128,15 @@ class Baseline:
             len(weight), -1
         )
         scatter = (scaled @ scaled.conj().T).real * np.outer(weight, weight)
+        # Only close neighbours can tell noise from a curve that bends quickly.
+        noises = _NOISES if np.diff(self.temperatures_c).min() < 4 else np.array([self.noise])
         choices = []
         for length_k in usual_k * np.geomspace(0.4, 13, 16):
             covariance = correlation(self.temperatures_c, self.temperatures_c, length_k)
             values, vectors = np.linalg.eigh(covariance * np.outer(weight, weight))
-            variances = values.clip(0) + _NOISES[:, None]
+            variances = values.clip(0) + noises[:, None]
             seen = np.sum(scatter @ vectors * vectors, axis=0)
             surprise = np.sum(seen / variances + np.log(variances), axis=1)
-            choices.append((surprise.min(), length_k, _NOISES[surprise.argmin()]))
+            choices.append((surprise.min(), length_k, noises[surprise.argmin()]))
         _, length_k, noise = min(choices)
         return replace(self, length_k=float(length_k), noise=float(noise))

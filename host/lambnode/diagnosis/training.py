@@ -37,22 +37,22 @@ class Trained(NamedTuple):
 
 
 def train(survey: Survey, name: str | None = None, prior: Factors | None = None) -> Trained:
-    """Without a name: `factors` where there is a prior, else the quieter of the two best others."""
+    """Without a name: the quietest of the two best methods and, with a prior, `factors`."""
     if len(survey.healthy) < MIN_HEALTHY:
         raise InputError(
             f"{len(survey.healthy)} healthy records are too few to set a threshold. Record at "
             f"least {MIN_HEALTHY}, and better 30, over the temperatures that will be met."
         )
     at_c = temperatures_c(survey.healthy)
-    widest_k = np.nanmax([0, *np.diff(np.sort(at_c)) / 2])
-    if name is None and prior is None:
+    widest_k = float(np.nanmax([0, *np.diff(np.sort(at_c)) / 2]))
+    if name is None:
 
         def loudness(each: Trained) -> float:
             means = features(each.held_out + each.per_k2 * widest_k**2)[:, 0]
             return float(np.nanquantile(means, 0.9))
 
-        return min((train(survey, name) for name in ("components", "select-common")), key=loudness)
-    name = name or "factors"
+        candidates = [train(survey, name) for name in ("components", "select-common")]
+        return min(candidates + ([train(survey, "factors", prior)] if prior else []), key=loudness)
     trainer = _trainer(survey, name, prior)
 
     def hold_out(fold: Sequence[int]) -> FloatArray:
