@@ -21,8 +21,10 @@ from lambnode.location import FittedLocator
 from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel, assemble
 
-# Healthy records beyond the recorded range show up to three times the expected index.
+# Healthy records show up to these multiples of the expected index: beyond the recorded range, and
+# in a wide gap within it.
 ALLOWANCE = 3
+_GAP_ALLOWANCE = 8
 _FURTHEST_K = 3.0
 _NEAREST_K = 1.0
 _CODE_BYTES = 24_000
@@ -104,6 +106,8 @@ class ResidualModel:
         kelvins_c = np.arange(trusted_c[0], trusted_c[1] + 1.01)
         expected = baseline.expected_index(kelvins_c)
         expected -= baseline.expected_index(baseline.temperatures_c).min()
+        within = (kelvins_c > self.recorded_c[0]) & (kelvins_c < self.recorded_c[1])
+        expected[within] *= _GAP_ALLOWANCE / ALLOWANCE
         # An accepted change was seen at one temperature, and is only moved to the others.
         for at_c, index in self.accepted:
             expected += index * (1 - correlation(at_c, kelvins_c, baseline.length_k) ** 2)
