@@ -129,6 +129,27 @@ machine.Pin(22 if sent < 200_000 else 21, machine.Pin.OUT, value=1)
         assert pico.pin(22) == left_open
 
 
+def test_the_uart_carries_every_byte_at_its_baud_rate():
+    code = """
+import machine, time
+uart = machine.UART(0, 921600, rxbuf=2048, timeout=20000, timeout_char=2000)
+time.sleep_ms(50)
+uart.write(b"?")
+heard = uart.read(1027)
+start = time.ticks_us()
+uart.write(heard)
+uart.flush()
+uart.write(b"%d\\n" % (time.ticks_us() - start))
+"""
+    message = bytes(range(256)) * 4 + b"end"
+    with Pico() as pico, serial.Serial(pico.uart_port, timeout=60) as line:
+        mpremote(pico.port, "exec", "--no-follow", code)
+        assert line.read(1) == b"?"
+        line.write(message)
+        assert line.read(len(message)) == message
+        assert int(line.readline()) == pytest.approx(len(message) * 10e6 / 921600, rel=0.1)
+
+
 def test_the_zero_runs_armv6_viper_on_32_bits():
     code = (
         "import sys\n@micropython.viper\ndef f(x: int) -> int: return x * x\n"

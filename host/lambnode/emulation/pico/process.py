@@ -32,6 +32,8 @@ class Pico:
     """
 
     port: str
+    uart_port: str
+    """The far end of UART 0."""
 
     def __init__(
         self,
@@ -62,19 +64,15 @@ class Pico:
             flash_file = Path(self._flash_file or scratch / "flash.bin")
             _install(self._image, flash_file)
 
-            master, slave = os.openpty()
-            runner_ends.callback(os.close, master)
-            tty.setraw(slave)
-            self.port = os.ttyname(slave)
-            # With no slave left open, the master can tell when a user opens the port.
-            os.close(slave)
-            os.set_blocking(master, False)
+            usb, self.port = _open_pty(runner_ends)
+            uart, self.uart_port = _open_pty(runner_ends)
             commands, command_end = socket.socketpair()
             questions, world_end = socket.socketpair()
             self._commands = stack.enter_context(stack.enter_context(commands).makefile("rwb"))
             runner_ends.enter_context(command_end).setblocking(False)
             files = {
-                "masterFd": master,
+                "usbFd": usb,
+                "uartFd": uart,
                 "commandFd": command_end.fileno(),
                 "worldFd": runner_ends.enter_context(world_end).fileno(),
             }
@@ -126,6 +124,18 @@ class Pico:
             raise NodeError(
                 f"{self.port}: the emulated Pico has stopped. It needs Node.js 18 or later."
             ) from error
+
+
+def _open_pty(stack: ExitStack) -> tuple[int, str]:
+    """Its master, and the name that users open."""
+    master, slave = os.openpty()
+    stack.callback(os.close, master)
+    os.set_blocking(master, False)
+    tty.setraw(slave)
+    name = os.ttyname(slave)
+    # With no slave left open, the master can tell when a user opens the port.
+    os.close(slave)
+    return master, name
 
 
 def _install(image: bytes, flash_file: Path) -> None:

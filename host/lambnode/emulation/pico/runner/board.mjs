@@ -4,6 +4,7 @@ import { Flash } from './flash.mjs';
 import { FrontEnd } from './front_end.mjs';
 import { ask, library, settings } from './host.mjs';
 import { attachDs18b20, attachTmp117 } from './thermometers.mjs';
+import { Uart } from './uart.mjs';
 import { UsbSerial } from './usb_serial.mjs';
 
 const FLASH_START = 0x10000000;
@@ -45,7 +46,8 @@ export class Board {
       if (!this.flash.serve(number, chip, () => this.cutPower())) this.halt('a breakpoint');
     };
 
-    this.serial = new UsbSerial(chip, settings.masterFd);
+    this.serial = new UsbSerial(chip, settings.usbFd);
+    this.uarts = chip.uart.map((uart, n) => new Uart(chip, uart, n ? null : settings.uartFd));
     this.frontEnd.attach(chip);
     if (settings.wiring) {
       const measure = () => {

@@ -25,7 +25,7 @@ for (let heardMs = 0, servedMs = 0, owedMs = 0, sleptNs = 0; ; ) {
     serveCommands(obey);
     servedMs = nowMs;
   }
-  if ((due || sleptNs) && board.serial.exchange()) heardMs = nowMs;
+  if ((due || sleptNs) && board.serial.exchange() | board.uarts[0].exchange()) heardMs = nowMs;
   const talking = nowMs - heardMs < CONVERSATION_MS;
   const bursts = board.frontEnd.bursts;
   sleptNs = board.advance(talking ? TALKING_SLICE_NS : QUIET_SLICE_NS * settings.idleSpeed);
