@@ -4,6 +4,7 @@ Code takes more of a Pico's heap than a model does, so what is rarely needed is 
 moment and then dropped again.
 """
 
+import gc
 import json
 import select
 import sys
@@ -37,7 +38,11 @@ class Preempted(Exception):
 
 
 def load(name: str) -> "Any":
-    return __import__("lambfw." + name, None, None, ("_",))
+    name = "lambfw." + name
+    if name not in sys.modules:
+        gc.collect()
+        __import__(name)
+    return sys.modules[name]
 
 
 def unload(*names: str) -> None:

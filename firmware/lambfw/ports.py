@@ -61,9 +61,11 @@ class Console(Port):
         self._last = b""
 
     def _take(self) -> bytes:
+        if self._last == MARK[:2]:
+            self._last = b""
+            # Polling for every byte is much slower. If the line is cut inside a frame, the next
+            # newline ends this wait, or else the watchdog.
+            return self.reader.readline(self.line_bytes)
         byte = self.reader.read(1)
-        in_frame = self._last + byte == MARK[:2]
-        self._last = byte
-        # Polling for every byte is ten times slower. If the line is cut inside a frame, the
-        # next newline ends this wait, or else the watchdog.
-        return byte + self.reader.readline(self.line_bytes) if in_frame else byte
+        self._last = self._last[-1:] + byte
+        return byte

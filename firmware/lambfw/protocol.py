@@ -45,10 +45,12 @@ def decode(line: bytes) -> "Frame":
         checksum = ("%08x" % crc32(memoryview(line)[:end])).encode()
         if line[end + 1 :].rstrip() == checksum:
             try:
-                mark, kind, number, payload = line[:end].split(b" ", 3)
+                # The payload is copied once: on a Pico, each copy costs 50 cycles a byte.
+                mark, kind, number, _ = line[: min(end, 48)].split(b" ", 3)
                 if mark != MARK:
                     return "version", 0, mark[2:]
-                return kind.decode(), int(number), payload
+                start = len(mark) + len(kind) + len(number) + 3
+                return kind.decode(), int(number), line[start:end]
             except ValueError:
                 pass
     return "noise", 0, line
@@ -99,10 +101,11 @@ class Channel:
         while True:
             end = self._input.find(b"\n", self._start) + 1
             if end:
-                line, self._start = self._input[self._start : end], end
-                if end == len(self._input):
+                line, start = self._input, self._start
+                self._start = end
+                if end == len(line):
                     self._input, self._start = b"", 0
-                return decode(line)
+                return decode(line[start:end] if start or end < len(line) else line)
             if left_ms < 0:
                 return None
             data = self.port.read(min(left_ms, _SLICE_MS))

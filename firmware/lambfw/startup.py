@@ -5,11 +5,10 @@ import sys
 
 from micropython import const
 
-from . import config, storage
+from . import storage
 from .judge import Judge, heap_bytes
 from .node import Node, Server, load, unload
 from .protocol import encode
-from .wiring import SAMPLE_RATE_HZ
 
 _PATIENCE_MS = const(3000)
 
@@ -27,21 +26,22 @@ def prepare(node: Node) -> None:
     else:
         ports = [load("ports").Console()]
     try:
-        node.config = config.load(tried.get("setup"))
+        node.config = load("config").load(tried.get("setup"))
         if node.config["source"] == "adc" and node.config["uart"] >= 0:
             ports.append(load("uart").open_uart(node.config))
         if "setup" in tried or storage.size_bytes(storage.LATCH):
             node.alarm = load("alarm").Alarm(node.config)
     except (ValueError, OSError) as error:
         node.fault = "settings: %s" % error
-        node.config = config.complete({})
+        node.config = load("config").complete({})
+    own_rate_hz = node.config["source"] == "adc" and load("wiring").SAMPLE_RATE_HZ
     node.channels = [Server(port, node.feed, _PATIENCE_MS) for port in ports]
 
     # Each step can take seconds, which a waiting host must not take for silence.
     busy = encode("busy", 0)
     node.channels[0].write(busy, 0)
     failed_check = load("selftest").run()
-    unload("selftest", "specimen")
+    unload("selftest", "specimen", "config", "wiring")
     node.channels[0].write(busy, 0)
     node.base_heap_bytes = heap_bytes()
     if failed_check:
@@ -57,13 +57,12 @@ def prepare(node: Node) -> None:
     rate_hz = node.judge and node.judge.model.sample_rate_hz
     if node.trial or not (node.judge or node.fault):
         node.passive = "it holds no model"
-    elif rate_hz and rate_hz != SAMPLE_RATE_HZ and node.config["source"] == "adc":
-        node.passive = "it samples at %d Hz, and its model needs %d Hz" % (SAMPLE_RATE_HZ, rate_hz)
+    elif rate_hz and own_rate_hz and rate_hz != own_rate_hz:
+        node.passive = "it samples at %d Hz, and its model needs %d Hz" % (own_rate_hz, rate_hz)
     else:
         node.journal = load("journal").Journal()
         node.front_end = load("frontend").FrontEnd(node.config, node.attend)
         node.alarm = node.alarm or load("alarm").Alarm(node.config)
-    unload("config", "wiring")
     if not node.alarm:
         unload("storage")
 

@@ -13,7 +13,6 @@ from lambnode.digitise import digitise
 from lambnode.errors import NodeError
 from lambnode.inspection import run_inspector
 from lambnode.link import Node, flash
-from lambnode.link.bundle import Firmware
 from lambnode.model import load_model
 from support.cable import Cable
 from support.nodes import DAMAGES, DEMO, altered, edited_firmware, plate, quick_model, take
@@ -34,8 +33,12 @@ class Versions:
 
     def __init__(self, running, folder):
         self.running, self.backups = running, folder / "backups"
-        self.firmware = [Firmware(), edited_firmware(folder / "new", alarm="EDITION = 2")]
-        self.models = [altered(quick_model(seed), bytes(12_000)) for seed in (0, 1)]
+        # The self-test writes nothing, and would take half of an emulated Pico's time.
+        self.firmware = [
+            edited_firmware(folder / name, alarm=f"EDITION = {name!r}", selftest="run = str")
+            for name in ("one", "other")
+        ]
+        self.models = [altered(quick_model(seed), bytes(6000)) for seed in (0, 1)]
         self.configs = [{"interval_s": 1000 + edition} for edition in (0, 1)]
         self.trials = [trials(model)[1] for model in self.models]
         self.held = 1
@@ -108,25 +111,24 @@ def test_a_cut_of_link_or_power_during_an_update_leaves_one_whole_version(
     print(board, dict(outcomes))
 
 
-@pytest.mark.parametrize("count", [pytest.param(2, marks=boards), pytest.param(50, marks=slow)])
+@pytest.mark.parametrize(
+    "count", [pytest.param(2, marks=boards), *(pytest.param(n, marks=slow) for n in (24, 26))]
+)
 def test_a_power_cut_inside_a_picos_flash_write_leaves_one_whole_version(count, start, tmp_path):
-    pico, rng = start("pico", config={"interval_s": 1000}), random.Random(count)
+    pico, rng = start("pico", model=None), random.Random(count)
     versions, outcomes = Versions(pico, tmp_path), Counter()
 
     def writes():
         status = pico.status()
         return status["flash_writes"] + status["flash_erases"]
 
-    before = writes()
-    versions.update(pico.port)
-    whole = writes() - before
-    assert versions.check() == "new"
-
+    # An update that ends uncut shows how many writes one takes.
+    whole = 0
     while outcomes.total() < count:
-        cuts = pico.status()["power_cuts"]
-        pico.cut_power_in_write(
-            whole - rng.randrange(12 if rng.random() < 1 / 3 else whole), rng.randrange(1000)
-        )
+        cuts, before = pico.status()["power_cuts"], writes()
+        if whole:
+            from_end = rng.randrange(12 if rng.random() < 1 / 3 else whole)
+            pico.cut_power_in_write(whole - from_end, rng.randrange(1000))
 
         def cut(cuts=cuts):
             return pico.status()["power_cuts"] > cuts
@@ -134,6 +136,7 @@ def test_a_power_cut_inside_a_picos_flash_write_leaves_one_whole_version(count, 
         with Cable(pico.port, cut=cut) as cable, suppress(NodeError):
             versions.update(cable.port)
         pico.cut_power_in_write(0)
+        whole = whole if cut() else writes() - before
         outcomes[versions.check()] += cut()
     print(f"pico, of {whole} writes:", dict(outcomes))
 

@@ -76,7 +76,7 @@ def test_verdicts_equal_the_hosts_bit_for_bit(board, method, start):
 
 
 @pytest.mark.boards
-@on_every_board
+@pytest.mark.parametrize("board", ["unix", "zero"])  # tests/boards has the Pico's
 def test_a_blank_board_records_trains_and_then_finds_damage(board, scene, tmp_path):
     data, model = tmp_path / "data", tmp_path / "model"
     with emulate(board, scene) as running:

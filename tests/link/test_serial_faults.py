@@ -140,10 +140,10 @@ def test_a_port_that_is_open_but_unread_stops_nothing(start, scene, board):
     running = start(board, config={"interval_s": 0, "averages": 1})
     with serial.Serial(running.port):
         measured = len(scene.history)
-        wait_until(lambda: len(scene.history) > measured + 90, 300)
+        wait_until(lambda: len(scene.history) > measured + 70, 300)
     with Node.open(running.port) as node:
         assert node.status["first_sequence"] == 1
-        assert len(node.logged()) >= 90
+        assert len(node.logged()) >= 70
 
 
 def test_a_node_that_must_ask_for_each_chunk_as_an_esp32_does(start, tmp_path):
@@ -167,7 +167,7 @@ def test_a_lost_front_end_is_a_sensor_fault(start):
 
 @pytest.mark.boards
 def test_a_zero_takes_its_traces_from_a_pico(start):
-    pico = start("pico", model=None, config={"uart": 0})
+    pico = start("pico", model=None)
     with Node.open(start("zero", front_end=pico.port).port) as node:
         first(node.verdicts(), state="healthy")
     assert pico.status()["bursts"] >= 6

@@ -3,6 +3,7 @@
 On Linux: micropython main.py HOST_PORT FRONT_END_PORT
 """
 
+import gc
 import json
 import os
 import sys
@@ -31,8 +32,11 @@ def start() -> None:
     if slot:
         sys.path.insert(0, slot)
     try:
+        # Collecting often packs the code low in the heap, which leaves the rest in one piece.
+        gc.threshold(2048)  # type: ignore[attr-defined]
         from lambfw.node import run
 
+        gc.threshold(-1)  # type: ignore[attr-defined]
         run(watchdog, slot, trial)
     except KeyboardInterrupt:
         return

@@ -9,6 +9,7 @@ import numpy as np
 
 from lambnode.arrays import FloatArray
 from lambnode.errors import InputError
+from lambnode.measurement import Pair
 from lambnode.simulation import Condition, Damage, Plate
 
 
@@ -50,6 +51,8 @@ class Scene:
         self.watcher: Callable[[Truth], object] = lambda _: None
         self._names = list(self.plate.layout.transducers_mm)
         self._shots = [0, 0]  # in the last measurement but one, and in the last
+        self._last_shot: tuple = ()
+        self._scan_v: dict[Pair, FloatArray] = {}
         self._lock = threading.Lock()
         self._temperatures_c: list[float] = []
         self._damages: tuple[Damage, ...] = ()
@@ -113,7 +116,16 @@ class Scene:
             return np.zeros(samples)
         truth, pair = self.truth, (self._names[actuator], self._names[sensor])
         state = (truth.temperature_c, truth.damages, truth.condition)
-        return self.plate.response(pair, drive, sample_rate_hz, samples, *state)
+        # A scan repeats one burst, and all of its paths together cost little more than one.
+        shot = (truth.number, sample_rate_hz, samples, drive.tobytes())
+        if shot != self._last_shot or actuator > sensor:
+            self._last_shot, self._scan_v = shot, {}
+            return self.plate.response(pair, drive, sample_rate_hz, samples, *state)
+        if not self._scan_v:
+            pairs = self.plate.layout.pairs
+            scan_v = self.plate.responses(pairs, drive, sample_rate_hz, samples, *state)
+            self._scan_v = dict(zip(pairs, scan_v, strict=True))
+        return self._scan_v[pair]
 
     def beside(self, verdicts: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Truth]]:
         """Live verdicts with their truth, from a node that neither restarts nor serves traces.

@@ -11,6 +11,8 @@ from lambnode.link.node import Node
 from lambnode.measurement import Label, Measurement
 from lambnode.records import write_manifest
 
+_BATCH_S = 30
+
 
 def record(
     folder: Path | str,
@@ -36,9 +38,14 @@ def record(
             if not (0 <= x_mm <= layout.plate_mm[0] and 0 <= y_mm <= layout.plate_mm[1]):  # type: ignore[index]
                 raise InputError(f"The damage at ({x_mm:g}, {y_mm:g}) mm is off the plate.")
 
-        def measurements() -> Iterator[Measurement]:
-            last_c = None
-            for number in range(1, count + 1):
+        number, last_c = 0, None
+
+        def batch() -> Iterator[Measurement]:
+            """The manifest is written after each batch, so that a power cut loses little."""
+            nonlocal number, last_c
+            ends_s = time.monotonic() + (0 if interval_s or step_k else _BATCH_S)
+            while number < count:
+                number += 1
                 if number > 1:
                     time.sleep(interval_s)
                 while step_k and last_c is not None and not _has_moved(node, last_c, step_k):
@@ -54,8 +61,13 @@ def record(
                 last_c = made.temperature_c
                 yield made
                 report(made, faults)
+                if time.monotonic() >= ends_s:
+                    return
 
-        return write_manifest(folder, measurements(), append=True)
+        while True:
+            manifest = write_manifest(folder, batch(), append=True)
+            if number >= count:
+                return manifest
 
 
 def _has_moved(node: Node, last_c: float, step_k: float) -> bool:

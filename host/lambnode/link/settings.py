@@ -30,7 +30,9 @@ def read_config(source: Mapping[str, Any] | Path | str) -> dict[str, Any]:
             raise ValueError(f"its version is {version}, and this reads {VERSION}")
         for name, value in chosen.items():
             _check_setting(name, value)
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise InputError(f"{where}: {error.strerror}. Check the config file's name.") from error
+    except ValueError as error:
         raise InputError(f"{where}: {error}. docs/node.md lists the settings.") from error
     return chosen
 
