@@ -3,6 +3,7 @@
 PYTHONPATH=tests python benchmarks/studies/location.py [--plates N] [--blind FOLDER] [CASE...]
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import click
@@ -11,7 +12,9 @@ import numpy as np
 from lambnode.evaluation import Evaluation, Outcome
 from lambnode.inspection import Judge, sharpened
 from lambnode.layout import ogw_layout
+from lambnode.location import reference
 from lambnode.records import read_measurements
+from lambnode.residuals import residual_model, residual_of
 from lambnode.simulation import Condition, Damage
 from lambnode.simulation.campaigns import check_set, record
 from lambnode.training import train
@@ -58,13 +61,22 @@ CASES = {
 }
 
 
+def float_gap_mm(model, measurement, verdict):
+    """From the node's position to that of the float baseline and the float locator."""
+    residual, fitted = residual_of(model, measurement), residual_model(model).locator
+    position_mm, _ = reference.place(fitted, residual.spectra, residual.temperature_c)
+    return math.dist(position_mm, (verdict["x_mm"], verdict["y_mm"]))
+
+
 def outcomes_of(model, measurements):
-    """The host's sharpening is slow, so every third damage gets it."""
+    """The host's sharpening and the float reference are slow, so every third damage gets them."""
     judge, outcomes = Judge(model), []
     for number, measurement in enumerate(measurements):
         verdict = judge(measurement)
         if number % 3 == 0:
             verdict = sharpened(model, measurement, verdict)
+            if verdict["x_mm"] is not None and not verdict["faulty_paths"]:
+                verdict["float_gap_mm"] = float_gap_mm(model, measurement, verdict)
         outcomes.append(Outcome(measurement.label, verdict))
     return outcomes
 
@@ -74,6 +86,7 @@ def print_row(name, outcomes):
     damaged = [each for each in outcomes if each.label.damaged]
     healthy = [each for each in outcomes if not each.label.damaged]
     node = evaluation.errors()
+    gaps_mm = [each.verdict["float_gap_mm"] for each in damaged if "float_gap_mm" in each.verdict]
     cells = [
         name,
         f"{sum(each.state == 'damaged' for each in damaged)} of {len(damaged)}",
@@ -83,6 +96,7 @@ def print_row(name, outcomes):
         *(f"{evaluation.errors(kind)['mean'].value:.1f}" for kind in ("network_", "host_")),
         f"{np.median([each.verdict['radius_mm'] for each in damaged if each.error_mm()]):.0f}",
         f"{evaluation.within_radius.value:.0%}",
+        f"{np.mean(gaps_mm):.1f}" if gaps_mm else "",
     ]
     click.echo("| " + " | ".join(cells) + " |")
 
@@ -93,7 +107,9 @@ def print_row(name, outcomes):
 @click.option("--first", default=101, help="The first plate's seed.")
 @click.option("--blind", help="A folder with train/ and check/ on the OGW layout.")
 def main(names, plates, first, blind):
-    click.echo("| Case | Found | Healthy | Node | 90 % | Network | Host | Radius | Within |")
+    click.echo(
+        "| Case | Found | Healthy | Node | 90 % | Network | Host | Radius | Within | Float |"
+    )
     if blind:
         model = train([f"{blind}/train"], ogw_layout())
         print_row("blind", outcomes_of(model, read_measurements([f"{blind}/check"])))
