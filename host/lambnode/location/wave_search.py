@@ -157,7 +157,7 @@ def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) ->
     """
     terms = ray_terms(geometry.rays)
     current = -mode.table[:, 0].imag
-    phases = np.exp(-1j * terms[..., : 1 + _SEARCHED] @ current[: 1 + _SEARCHED])
+    phases: ComplexArray = np.exp(-1j * terms[..., : 1 + _SEARCHED] @ current[: 1 + _SEARCHED])
     shapes = current[_SHAPE] / current[LENGTH] + _trials(512)[:, :-1] * [
         0.09,
         0.01,
@@ -170,7 +170,9 @@ def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) ->
     span = -mode.table[LENGTH, 1].imag * np.array(_GROUP_OVER_PHASE)
     found = []
     # The best of them is the mode itself.
-    for alias in _aligning(terms, (phases * energies).ravel(), span, shapes)[1 : 1 + count]:
+    for alias in _aligning(terms, (phases * energies).astype(complex).ravel(), span, shapes)[
+        1 : 1 + count
+    ]:
         table = mode.table.copy()
         table.imag[: 1 + _SEARCHED, 0] = -alias[:-1]
         table[ECHO, 0] += 1j * (alias[-1] + table[GRAZING, 0].imag / 2)
