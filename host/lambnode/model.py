@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lambfw.model import HEADER, MAGIC, VERSION, Container, Model, ModelError
+from lambfw.model import HEADER, MAGIC, VERSION, Container, Model
 from lambnode.atomic import write_whole
 from lambnode.band import Band
 from lambnode.errors import InputError
 from lambnode.layout import Layout
 from lambnode.layout_file import layout_from_dict, layout_to_dict
 from lambnode.measurement import Pair
+from lambnode.model_checks import check_model
 
 MODEL_FILE = "model.lamb"
 
@@ -136,6 +137,7 @@ def load_model(folder: Path | str) -> StoredModel:
     try:
         # Reading these checks both blocks.
         _ = model.layout, model.notes
-    except (ModelError, KeyError, json.JSONDecodeError) as error:
+        check_model(model.node)
+    except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path}: the model is unusable: {error}. Train it again.") from error
     return model

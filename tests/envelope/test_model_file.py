@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from lambfw.model import Container, ModelError
 from lambnode.cli import main
-from lambnode.model import MODEL_FILE, encode_block
+from lambnode.model import MODEL_FILE, encode_block, load_model
 from lambnode.records import write_manifest
 from lambnode.simulation import Plate
 from lambnode.simulation.campaigns import healthy_sweep, record
@@ -152,3 +153,20 @@ def test_an_option_of_the_other_method_is_refused(folder):
     )
     assert result.exit_code == 2
     assert "--hidden needs --method envelope" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("table", "cell", "value"),
+    [
+        ("locator_network", 385, 99),
+        ("locator_network", 387, 2),
+        ("locator_network", 444, 14),
+        ("locator_legs", 5, 200),
+    ],
+)
+def test_a_model_that_would_take_a_kernel_out_of_bounds_is_refused(folder, table, cell, value):
+    node = load_model(Path(__file__).parents[2] / "models" / "demo").node
+    tables = {name: np.array(node.table(name)) for name in node.settings["tables"]}
+    tables[table][cell] = value
+    (folder / "model" / MODEL_FILE).write_bytes(encode_block(node.settings, tables))
+    assert_refused(run("inspect", folder / "model", folder / "data"), "does not add up")

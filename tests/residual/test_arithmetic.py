@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lambfw import residual_selftest
 from lambfw.comparison import scaled
 from lambfw.detector import distance_milli, mean_and_spread
 from lambfw.inspector import open_inspector
@@ -93,3 +94,12 @@ def test_scaled_is_exact(first, second, divisor):
         found = scaled(first, second, divisor)
     assert abs(found) == min(abs(first * second) // divisor, 2**29)
     assert found * first * second >= 0
+
+
+def test_the_self_test_stays_in_bounds_and_notices_a_wrong_kernel(monkeypatch):
+    with checked_kernels():
+        assert residual_selftest.run() is None
+    monkeypatch.setattr(
+        "lambfw.baseline._signed", lambda cells, index: cells[index] - 2**30 + 2**20
+    )
+    assert residual_selftest.run() == "residual"
