@@ -29,37 +29,59 @@ def trials(model):
 
 
 class Versions:
-    """Two versions that differ in firmware, model and config. Each update is to the other one."""
+    """Each update brings firmware, a model and a config that the node has never seen."""
 
     def __init__(self, running, folder):
-        self.running, self.backups = running, folder / "backups"
-        # The self-test writes nothing, and would take half of an emulated Pico's time.
-        self.firmware = [
-            edited_firmware(folder / name, alarm=f"EDITION = {name!r}", selftest="run = str")
-            for name in ("one", "other")
-        ]
-        self.models = [altered(quick_model(seed), bytes(6000)) for seed in (0, 1)]
-        self.configs = [{"interval_s": 1000 + edition} for edition in (0, 1)]
-        self.trials = [trials(model)[1] for model in self.models]
-        self.held = 1
+        self.running, self.folder = running, folder
+        self.trials = [trials(quick_model(seed))[1] for seed in (0, 1)]
+        self.made, self.held = [], None
         self.update(running.port)
         self.check()
 
     def update(self, port):
-        new = 1 - self.held
-        parts = {"firmware": self.firmware[new], "config": self.configs[new]}
-        flash(self.models[new], port, backups=self.backups, **parts)
+        edition = len(self.made)
+        # The self-test writes nothing, and would take half of an emulated Pico's time.
+        edits = {"alarm": f"EDITION = {edition}", "selftest": "run = str"}
+        firmware = edited_firmware(self.folder / str(edition), **edits)
+        model = altered(quick_model(edition % 2), random.Random(edition).randbytes(6000))
+        config = {"interval_s": 1000 + edition}
+        self.made.append((firmware.ident, model.node.ident, config))
+        flash(model, port, firmware=firmware, config=config, backups=self.folder / "backups")
 
     def check(self):
         """Whether the node is wholly "old" or wholly "new"."""
         with Node.open(self.running.port) as node:
-            found = [each.ident for each in self.firmware].index(node.status["firmware"])
-            assert node.model_ident == self.models[found].node.ident
-            assert node.call("setup")["config"] == self.configs[found]
-            digitised, expected = self.trials[found]
+            parts = (node.status["firmware"], node.model_ident, node.call("setup")["config"])
+            found = self.made.index(parts)
+            assert found in (self.held, len(self.made) - 1)
+            digitised, expected = self.trials[found % 2]
             assert expected.items() <= node.inspect(digitised).items()
         outcome, self.held = "old" if found == self.held else "new", found
         return outcome
+
+
+class Scissors:
+    """Cuts after so many bytes, or a moment after the frame that holds a word."""
+
+    def __init__(self, place, delay_s, also):
+        self.place, self.delay_s, self.also = place, delay_s, also
+        self.due_s, self.done = None, False
+
+    def to_board(self, data):
+        if self.due_s:
+            return b""
+        if isinstance(self.place, int):
+            data = data[: self.place]
+            self.place -= len(data)
+        if not self.place or (isinstance(self.place, bytes) and self.place in data):
+            self.due_s = time.monotonic() + self.delay_s
+        return data
+
+    def cut(self):
+        if self.due_s and time.monotonic() > self.due_s:
+            self.also()
+            self.done = True
+        return self.done
 
 
 @pytest.mark.parametrize(
@@ -67,7 +89,8 @@ class Versions:
     [
         ("unix", 2),
         pytest.param("zero", 2, marks=boards),
-        pytest.param("unix", 120, marks=slow),
+        pytest.param("unix", 60, marks=slow),
+        pytest.param("unix", 61, marks=slow),
         pytest.param("zero", 30, marks=slow),
     ],
 )
@@ -82,37 +105,24 @@ def test_a_cut_of_link_or_power_during_an_update_leaves_one_whole_version(
     whole_bytes = cable.sent_bytes
 
     while outcomes.total() < count:
-        # A third of the cuts fall around the commit, which is a few bytes of the whole.
-        left = [whole_bytes - rng.randrange(400 if rng.random() < 1 / 3 else whole_bytes)]
+        # The requests that switch versions are a few bytes of the whole, so they are aimed at.
+        places = [rng.randrange(1, whole_bytes), b" try ", b" commit "]
         kind = rng.choice(["link", "power"])
-
-        def count_down(data, left=left):
-            data = data[: left[0]]
-            left[0] -= len(data)
-            return data
-
-        def cut(left=left, kind=kind, after_s=rng.uniform(0, 0.004)):  # noqa: B008
-            # The last bytes get a moment to take effect, so that a cut can fall inside the work.
-            if left[0] or len(left) < 3:
-                left += [0] * (not left[0])
-                return False
-            time.sleep(after_s)
-            if kind == "power":
-                running.power_cycle()
-            left.append("cut")
-            return True
-
-        with Cable(running.port, count_down, cut=cut) as cable, suppress(NodeError):
+        scissors = Scissors(
+            rng.choices(places, [6, 1, 3])[0],
+            rng.uniform(0, 0.003),
+            running.power_cycle if kind == "power" else lambda: None,
+        )
+        with Cable(running.port, scissors.to_board, cut=scissors.cut) as cable, suppress(NodeError):
             versions.update(cable.port)
         if kind == "link":
             running.power_cycle()
-        outcome = versions.check()
-        outcomes[kind, outcome] += left[-1] == "cut"
+        outcomes[kind, versions.check()] += scissors.done
     print(board, dict(outcomes))
 
 
 @pytest.mark.parametrize(
-    "count", [pytest.param(2, marks=boards), *(pytest.param(n, marks=slow) for n in (24, 26))]
+    "count", [pytest.param(2, marks=boards), *(pytest.param(n, marks=slow) for n in (16, 17, 18))]
 )
 def test_a_power_cut_inside_a_picos_flash_write_leaves_one_whole_version(count, start, tmp_path):
     pico, rng = start("pico", model=None), random.Random(count)

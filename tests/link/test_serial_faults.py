@@ -166,9 +166,9 @@ def test_a_lost_front_end_is_a_sensor_fault(start):
 
 
 @pytest.mark.boards
-def test_a_zero_takes_its_traces_from_a_pico(start):
-    pico = start("pico", model=None)
-    with Node.open(start("zero", front_end=pico.port).port) as node:
+def test_a_zero_takes_its_traces_from_a_picos_uart(start):
+    pico = start("pico", model=None, config={"uart": 0})
+    with Node.open(start("zero", front_end=pico.uart_port).port) as node:
         first(node.verdicts(), state="healthy")
     assert pico.status()["bursts"] >= 6
 

@@ -26,8 +26,8 @@ def emulate(
     """A board with `.port` and `.power_cycle()`, attached to the scene's plate if there is one.
 
     A unix board or a Pico starts blank; a Zero starts from its install folder. The `storage`
-    folder keeps the board's flash between runs. A unix board takes the option `heap_bytes`, and
-    a Pico those of lambnode.emulation.pico.Pico.
+    folder keeps the board's flash between runs. A unix board takes the option `heap_bytes`, it and
+    a Zero `front_end` (a port to take traces from), and a Pico those of its class.
     """
     if board not in BOARDS:
         raise InputError(f"There is no emulated board {board}. Choose {', '.join(BOARDS)}.")
