@@ -27,17 +27,20 @@ SIZES = {
 }
 COMMANDS = {
     "train-and-export": "train-and-export train --layout layout.toml --out model",
-    "train-and-export, envelope": "train-and-export train check --layout layout.toml --out paper --method envelope",
+    "train-and-export, envelope": "train-and-export train check --layout layout.toml "
+    "--out paper --method envelope",
     "inspect": "inspect model check",
     "inspect --sharpen": "inspect model check/check-019 --sharpen",
     "features": "features check/check-000/pc_f40kHz.h5",
     "evaluate": "evaluate model check",
     "report": "report model check --out report.html",
-    "image": "image train check --layout layout.toml --baseline sweep-000 --later check-019 --out image.png",
+    "image": "image train check --layout layout.toml "
+    "--baseline sweep-000 --later check-019 --out image.png",
     "extend": "extend model warmer",
     "accept": "accept model check/check-019",
     "compensation fit": "compensation fit train --layout layout.toml --out factors.json",
-    "compensation compare": "compensation compare check --healthy train --layout layout.toml --factors factors.json",
+    "compensation compare": "compensation compare check --healthy train "
+    "--layout layout.toml --factors factors.json",
     "compensation detect": "compensation detect check --healthy train --layout layout.toml",
 }
 

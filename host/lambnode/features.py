@@ -120,8 +120,15 @@ def trace_features(
     values_v = np.asarray(values_v, float).squeeze()
     if values_v.ndim != 1 or not np.isfinite(values_v).all():
         raise InputError(f"{name}: a trace must be one column of finite numbers.")
+    if not all(0 <= value < math.inf for value in (sample_rate_hz, carrier_khz or 0, cycles)):
+        raise InputError(f"{name}: the rate, the carrier and the cycles must be positive numbers.")
     carrier_khz = carrier_khz or estimate_carrier_khz(values_v, sample_rate_hz)
     measurement = Measurement(name, values_v[None], sample_rate_hz, _PAIRS, start_us)
+    if measurement.times_us[-1] * carrier_khz / 1e3 < cycles + 1:
+        raise InputError(
+            f"{name}: it ends within a period of the crosstalk, {cycles:g} cycles of "
+            f"{carrier_khz:g} kHz from time zero. Check --carrier-khz, or lower --cycles."
+        )
     band = choose_band(measurement, carrier_khz, cycles)
     max_v, *times_us = (_gaussian if method == "gaussian" else _hilbert)(measurement, band)
     tmax_us, fwhm_us, tof_us = (round(float(time), 3) if max_v else None for time in times_us)

@@ -29,7 +29,13 @@ def _widths(_context: object, _option: object, text: str | None) -> tuple[int, .
 @click.command("train-and-export")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--layout", required=True, help="`ogw`, `ogw:KHZ` or a TOML file.")
-@click.option("--out", required=True, metavar="MODEL", help="The model's folder.")
+@click.option(
+    "--out",
+    required=True,
+    metavar="MODEL",
+    type=click.Path(file_okay=False),
+    help="The model's folder.",
+)
 @click.option(
     "--method",
     type=click.Choice(["residual", "envelope"]),
