@@ -13,6 +13,7 @@ from lambnode.parallel import with_progress
 from lambnode.records import ogw
 from lambnode.records.guards import check_bytes, reading
 from lambnode.records.names import file_stem
+from lambnode.records.ogw_sets import pick_carrier
 from lambnode.records.remote import RemoteFile
 
 SERVER = "https://ndownloader.figshare.com/files"
@@ -59,7 +60,7 @@ def download_set_2(
             for member in _members(remote.url, archive, carrier_khz)[::every]:
                 # Nothing of the archive's own path is trusted but the measurement's name.
                 stamp = file_stem(PurePosixPath(member.filename).parent.name)
-                path = folder / f"OGW_CFRP_Temperature_{part}" / stamp / ogw.file_name(carrier_khz)
+                path = folder / (ogw.SET_2_PREFIX + part) / stamp / ogw.file_name(carrier_khz)
                 if path.is_file() and path.stat().st_size == member.file_size:
                     present += 1
                 else:
@@ -79,7 +80,7 @@ def download_set_2(
 
 
 def _members(url: str, archive: ZipFile, carrier_khz: float) -> list[ZipInfo]:
-    names = ogw.pick_carrier(url, archive.namelist(), carrier_khz)
+    names = pick_carrier(url, archive.namelist(), carrier_khz)
     members = [archive.getinfo(name) for name in names if name in archive.NameToInfo]
     if not members:
         raise InputError(f"{url}: it holds no OGW file. Check the address.")

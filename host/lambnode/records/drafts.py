@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lambnode import layout_file
 from lambnode.atomic import write_whole
 from lambnode.errors import InputError
 from lambnode.features import estimate_carrier_khz
@@ -96,11 +97,9 @@ def _row(file: Path, channel: Channel, drive: Channel | None) -> dict[str, str]:
     temperature = (
         None if re.search(r"(?i)[a-z0-9]-[\d.]+ ?(°|deg)?C", stem) else _TEMPERATURE.search(stem)
     )
+    name = re.sub(r"([-_ /])[-_ /]+", r"\1", _PAIR.sub("", stem)).strip("_ /").rstrip("-")
     row = {
-        "measurement": re.sub(r"([-_ /])[-_ /]+", r"\1", _PAIR.sub("", stem))
-        .strip("_ /")
-        .rstrip("-")
-        or "scan",
+        "measurement": name or "scan",
         "file": file.as_posix(),
         "channel": channel.name,
         "drive_channel": drive.name if drive else "",
@@ -115,7 +114,7 @@ def _row(file: Path, channel: Channel, drive: Channel | None) -> dict[str, str]:
 def _layout_text(transducers: list[str], carrier_khz: float | None) -> str:
     hint = f"  # the records are strongest near {carrier_khz:g} kHz" if carrier_khz else ""
     places = "".join(f"{name} = []\n" for name in transducers or ("T1", "T2"))
-    return f"""version = 1
+    return f"""version = {layout_file.VERSION}
 
 # Without this table you get a state but no position.
 [plate]

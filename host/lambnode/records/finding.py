@@ -6,7 +6,8 @@ from typing import Protocol
 
 from lambnode.errors import InputError
 from lambnode.measurement import Measurement, Pair
-from lambnode.records import manifest, names, ogw
+from lambnode.records import manifest, names, ogw, ogw_sets
+from lambnode.records.manifest_record import read_manifest
 
 
 class Record(Protocol):
@@ -56,22 +57,22 @@ def two_of(records: Sequence[Record], baseline: str | None, later: str | None) -
 def _records_at(path: Path, carrier_khz: float | None) -> Sequence[Record]:
     records: Sequence[Record]
     if (path / manifest.NAME).is_file():
-        return manifest.read_manifest(path / manifest.NAME, carrier_khz)
+        return read_manifest(path / manifest.NAME, carrier_khz)
     if path.is_dir():
-        records = ogw.records_in_folder(path, carrier_khz) or [
+        records = ogw_sets.records_in_folder(path, carrier_khz) or [
             record
             for file in sorted(path.iterdir())
             if file.suffix.lower() == ".zip" and not file.name.startswith(".")
-            for record in ogw.records_in_zip(file, carrier_khz)
+            for record in ogw_sets.records_in_zip(file, carrier_khz)
         ]
     elif not path.is_file():
         raise InputError(f"{path}: no such file or folder. Check the name.")
     elif path.suffix.lower() == ".zip":
-        records = ogw.records_in_zip(path, carrier_khz)
+        records = ogw_sets.records_in_zip(path, carrier_khz)
     elif path.suffix.lower() in (".h5", ".hdf5"):
         records = [ogw.OgwRecord(path, "", carrier_khz)]
     else:
-        records = manifest.read_manifest(path, carrier_khz)
+        records = read_manifest(path, carrier_khz)
     if not records:
         raise InputError(
             f"{path}: it holds no OGW file (such as pc_f40kHz.h5) and no {manifest.NAME}. Name "

@@ -5,11 +5,11 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,6 @@ from lambnode.arrays import FloatArray
 from lambnode.errors import InputError
 from lambnode.measurement import Label, Measurement, Pair, Point, UnreadableLabel, find_rows
 from lambnode.records.guards import MAX_CHANNELS, check_bytes, reading
-from lambnode.records.names import natural_order
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -32,6 +31,8 @@ DAMAGE_MM: dict[str, Point] = {
     for corner in range(4)
 }
 DISC_MM = 10.0
+SET_2_PREFIX = "OGW_CFRP_Temperature_"
+"""Of each part's folder."""
 
 CATCH = "pitchcatch/catch"
 COMMAND = "command/pitchcatch"
@@ -95,7 +96,7 @@ class OgwRecord:
                 return self._measurement(file, pairs)
 
     def _unzipped(self) -> io.BytesIO:
-        archive = _archive(self.file)
+        archive = open_zip(self.file)
         if self.member not in archive.NameToInfo:
             raise FileNotFoundError
         size = archive.getinfo(self.member).file_size
@@ -218,65 +219,14 @@ def _temperature_c(file: "Hdf5") -> float | None:
     return None
 
 
-def _archive(file: Path) -> "ZipFile":
+def open_zip(file: Path) -> "ZipFile":
     """Parsing a large zip's directory takes longer than reading a member, so it is kept."""
     status = file.stat()
-    return _open_archive(file.absolute(), status.st_mtime_ns, status.st_size)
+    return _remembered_zip(file.absolute(), status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=2)
-def _open_archive(file: Path, *_revision: int) -> "ZipFile":
+def _remembered_zip(file: Path, *_revision: int) -> "ZipFile":
     from zipfile import ZipFile
 
     return ZipFile(file)
-
-
-def pick_carrier(source: object, paths: Iterable[str], carrier_khz: float | None) -> list[str]:
-    """One of these POSIX paths for each measurement's folder. Empty if none is an OGW file."""
-    folders: dict[PurePosixPath, dict[float, str]] = {}
-    for path in map(PurePosixPath, paths):
-        if carrier := carrier_in_name(path.name):
-            folders.setdefault(path.parent, {})[carrier] = path.name
-    carriers = sorted({carrier for files in folders.values() for carrier in files})
-    fitting = [each for each in carriers if carrier_khz is None or same_carrier(each, carrier_khz)]
-    if carriers and len(fitting) != 1:
-        wanted = f", and none at {carrier_khz:g} kHz" if carrier_khz else ""
-        raise InputError(
-            f"{source}: it has records at {', '.join(f'{each:g}' for each in carriers)} kHz"
-            f"{wanted}. Choose one carrier, as in --layout ogw:{carriers[0]:g}."
-        )
-    # A folder that lacks the carrier keeps its place, so that it is named and not passed over.
-    return sorted(
-        (str(at / files.get(fitting[0], file_name(fitting[0]))) for at, files in folders.items()),
-        key=natural_order,
-    )
-
-
-def records_in_zip(file: Path, carrier_khz: float | None) -> list[OgwRecord]:
-    with reading(file, "zip"):
-        members = _archive(file).namelist()
-    return [OgwRecord(file, path, carrier_khz) for path in pick_carrier(file, members, carrier_khz)]
-
-
-def records_in_folder(folder: Path, carrier_khz: float | None) -> list[OgwRecord]:
-    paths = pick_carrier(folder, _walk(folder), carrier_khz)
-    return [OgwRecord(folder / path, "", carrier_khz) for path in paths]
-
-
-def _walk(top: Path) -> Iterator[str]:
-    """Linked folders are followed, since people link large sets into place, but each only once."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(
-            f"{error.filename}: cannot be listed ({error.strerror}). Check its rights."
-        )
-
-    seen = set()
-    for folder, children, files in os.walk(top, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            children.clear()
-            continue
-        seen.add(real)
-        children[:] = sorted(child for child in children if not child.startswith("."))
-        inside = Path(folder).relative_to(top).as_posix()
-        yield from (f"{inside}/{name}" for name in files)

@@ -11,7 +11,7 @@ from lambnode.errors import InputError
 from lambnode.records import names
 
 # Slower than any ultrasonic record: times without a unit that give less are not in seconds.
-_SLOWEST_HZ = 5e3
+SLOWEST_HZ = 5e3
 
 Place = Callable[[int], str]
 """Where the value with this index is in its file, for a message."""
@@ -64,7 +64,7 @@ class Clock:
             raise InputError(
                 f"{file}: the sampling rate is ambiguous: {stated}. Choose with {how}."
             )
-        if not self.unit_known and rate_hz < _SLOWEST_HZ:
+        if not self.unit_known and rate_hz < SLOWEST_HZ:
             options = ", ".join(
                 f"{rate_hz / names.SECONDS[unit]:.9g} Hz if {unit}"
                 for unit in ("s", "ms", "us", "ns")

@@ -12,7 +12,14 @@ import numpy as np
 from lambnode.errors import InputError
 from lambnode.records import names
 from lambnode.records.guards import check_channels, check_values
-from lambnode.records.trace import Channel, Clock, clock_from_times, rises_evenly, sample_place
+from lambnode.records.trace import (
+    SLOWEST_HZ,
+    Channel,
+    Clock,
+    clock_from_times,
+    rises_evenly,
+    sample_place,
+)
 
 _RATE = r"(?:fs|sr|rate|f?sampl(?:e|ing)(?:rate|freq|frequency)?)(|hz|khz|mhz)"
 _INTERVAL = (
@@ -133,7 +140,7 @@ def _clock(file: Path, axes: dict[str, np.ndarray], stated: Clock) -> Clock:
     first = next(iter(clocks.values()))
     if not first.unit_known and stated.rates_hz and first.rates_hz[0][1] == 1:
         return stated  # The axis counts samples.
-    if not first.unit_known and len(stated.rates_hz) == 1 and stated.rates_hz[0][1] > 5e3:
+    if not first.unit_known and len(stated.rates_hz) == 1 and stated.rates_hz[0][1] > SLOWEST_HZ:
         rate_hz, start_us = first.resolve(file, stated.rates_hz[0][1])
         return Clock(((stated.rates_hz[0][0], rate_hz),), start_us / 1e6)
     rates_hz = tuple((name, clock.rates_hz[0][1]) for name, clock in clocks.items())

@@ -96,7 +96,7 @@ def ogw_set_1(seed: int = 0) -> list[Scene]:
 
 def ogw_set_2(step_k: float = 0.5, seed: int = 0) -> list[Scene]:
     """Like OGW's second set: 20-60-20 C twice when healthy, and once for each of four damages."""
-    from lambnode.records.ogw import DAMAGE_MM
+    from lambnode.records.ogw import DAMAGE_MM, SET_2_PREFIX
 
     if not 0.05 <= step_k <= 40:
         raise InputError(f"A step of {step_k:g} K does not suit 20-60 C. Choose 0.05 to 40 K.")
@@ -105,7 +105,7 @@ def ogw_set_2(step_k: float = 0.5, seed: int = 0) -> list[Scene]:
     cycle_c = np.concatenate([rising_c, rising_c[-2::-1]])
     scenes: list[Scene] = []
     for number in (0, 0, 4, 12, 16, 24):
-        run = "OGW_CFRP_Temperature_" + (f"dam_D{number:02}" if number else "udam")
+        run = SET_2_PREFIX + (f"dam_D{number:02}" if number else "udam")
         damages = (Damage(*DAMAGE_MM[f"D{number}"]),) if number else ()
         # The plate runs warmer than the chamber, by another amount in each run.
         for scene in _run(run, (cycle_c + rng.uniform(0.3, 1.1)).tolist()):
