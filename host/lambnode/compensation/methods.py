@@ -9,7 +9,7 @@ from lambnode.arrays import BoolArray, FloatArray
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.scans import Scan
 from lambnode.compensation.stretch import warp
-from lambnode.compensation.survey import Survey, temperatures_c
+from lambnode.compensation.survey import Survey, spread_rows, temperatures_c
 
 _MAX_COMPONENTS = 40
 _MAX_LIBRARY = 400
@@ -138,5 +138,4 @@ def _soundest(survey: Survey, library: Sequence[Scan]) -> list[Scan]:
     faults = np.array([survey.faulty(scan).sum() for scan in library])
     sound = [library[row] for row in np.flatnonzero(faults <= np.median(faults)).tolist()]
     order = np.argsort(temperatures_c(sound), kind="stable")
-    kept = np.linspace(0, len(sound) - 1, min(len(sound), _MAX_LIBRARY)).round().astype(int)
-    return [sound[row] for row in order[kept]]
+    return [sound[row] for row in order[spread_rows(len(sound), _MAX_LIBRARY)]]

@@ -149,3 +149,8 @@ def healthy_only(measurements: Iterable[Measurement]) -> Iterator[Measurement]:
     if (first := next(healthy, None)) is None:
         raise InputError("No record is healthy. Give records of the structure without damage.")
     return chain([first], healthy)
+
+
+def spread_rows(count: int, most: int) -> list[int]:
+    """At most that many of `count` rows, evenly from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lambnode.arrays import FloatArray
 from lambnode.compensation.arrivals import envelopes
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.methods import ByFactors, Match, Method, SelectionAndStretch
@@ -50,16 +51,18 @@ class Locator:
     def image(self, measurement: Measurement) -> Image:
         return self.image_of(self.match(self.survey.sampler.scan(measurement)))
 
+    def residuals(self, match: Match) -> FloatArray:
+        """The crosstalk does not stretch with temperature, so its residual is no scatterer's."""
+        residuals_v = match.reference - match.traces
+        residuals_v[:, : self.survey.sampler.gate] = 0
+        return residuals_v
+
     def image_of(self, match: Match) -> Image:
-        sampler = self.survey.sampler
-        residuals = match.reference - match.traces
-        # The crosstalk does not stretch with temperature, so its residual is no scatterer's.
-        residuals[:, : sampler.gate] = 0
+        sampler, residuals = self.survey.sampler, self.residuals(match)
         indices = self.survey.indices(*match)
-        image = self._imager.image(envelopes(residuals), sampler.step_us, indices, self._tapered)
-        shares = residuals[:, sampler.gate :].std(axis=1) / self.survey.baseline.levels_v.clip(
-            1e-30
-        )
+        image = self.imager.image(envelopes(residuals), sampler.step_us, indices, self._tapered)
+        levels_v = self.survey.baseline.levels_v.clip(1e-30)
+        shares = residuals[:, sampler.gate :].std(axis=1) / levels_v
         usable = np.isfinite(indices)
         clean = usable.any() and np.median(shares[usable]) ** 2 < _CLEAN_ENERGY
         return replace(image, best="das" if clean else "product")
@@ -72,7 +75,7 @@ class Locator:
             )
 
     @cached_property
-    def _imager(self) -> Imager:
+    def imager(self) -> Imager:
         self.require_layout()
         return Imager(self.survey.layout, self.survey.pairs, self.survey.speed)
 

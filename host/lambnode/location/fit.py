@@ -1,7 +1,6 @@
 """From a healthy plate's spectra to a locator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,75 +12,20 @@ from lambfw.locator_image import MAX_PATHS, MAX_SIDE_DMM, SLOPES
 from lambnode.arrays import ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.layout import Layout
+from lambnode.location.examples import ExampleMaker, Examples, Labelled
 from lambnode.location.fitted import RADIUS_COVERAGE, ExpectedError, FittedLocator
 from lambnode.location.node import NodeLocator, node_features
 from lambnode.location.path_search import centred, choose_network, stand_ins
-from lambnode.location.scatterers import disturbed, scattered_spectra
 from lambnode.location.wave_fit import fit_waves
 from lambnode.location.wave_model import WaveModel
 from lambnode.location.waves import LENGTH, mesh
-from lambnode.measurement import Pair, Point
+from lambnode.measurement import Pair
 
-Labelled = tuple[ComplexArray, float, Point]
-"""A damaged record's residual spectra, its temperature and its damage's position."""
-
-_TRAINING_SCATTERERS = 2400
 _TRIAL_SCATTERERS = 600
-_LABELLED_SHARE = 0.2
 # Pico cycles: what the whole-plate image may take, and what one of its points costs.
 _CYCLES_AT_SIX_PATHS, _MOST_CYCLES = 400_000, 13_000_000
 _CYCLES_A_LEG, _CYCLES_A_SAMPLE = 370, 130
 _LEAST_GRID_POINTS, _MOST_GRID_POINTS = 100, 1600
-
-
-@dataclass(frozen=True)
-class _Examples:
-    envelopes_v: FloatArray
-    temperatures_c: FloatArray
-    positions_mm: FloatArray
-
-
-@dataclass(frozen=True)
-class _Plate:
-    """Everything that it takes to make examples."""
-
-    waves: WaveModel
-    healthy_spectra: ComplexArray
-    noise: FloatArray
-    reference_c: float
-    stretch_per_k: float
-    range_c: tuple[float, float]
-
-    def stretch(self, temperatures_c: FloatArray) -> FloatArray:
-        return 1 + self.stretch_per_k * (temperatures_c - self.reference_c)
-
-    def envelopes(self, spectra: ComplexArray, rng: np.random.Generator) -> FloatArray:
-        noisy = disturbed(spectra, self.healthy_spectra, self.noise, rng)
-        return np.abs(self.waves.recorder.signals(noisy))
-
-    def synthetic(self, count: int, rng: np.random.Generator) -> _Examples:
-        waves = self.waves
-        points_mm = waves.random_points(count, rng)
-        temperatures_c = rng.uniform(self.range_c[0] - 2, self.range_c[1] + 2, count)
-        diameters_mm = waves.modes[0].wavelength_mm * 2 ** rng.uniform(-1.8, 0.8, count)
-        stretch = self.stretch(temperatures_c)
-        envelopes_v = [
-            self.envelopes(
-                scattered_spectra(waves, points_mm[rows], diameters_mm[rows], stretch[rows], rng),
-                rng,
-            )
-            for rows in np.array_split(np.arange(count), count // 100)
-        ]
-        return _Examples(np.concatenate(envelopes_v), temperatures_c, points_mm)
-
-    def training(self, labelled: Sequence[Labelled], rng: np.random.Generator) -> _Examples:
-        """Synthetic examples, some of which give way to noisy copies of the labelled records."""
-        examples = self.synthetic(_TRAINING_SCATTERERS, rng)
-        copies = min(40 * len(labelled), int(_LABELLED_SHARE * _TRAINING_SCATTERERS))
-        for row, index in enumerate(np.resize(rng.permutation(len(labelled)), copies).tolist()):
-            spectra, examples.temperatures_c[row], examples.positions_mm[row] = labelled[index]
-            examples.envelopes_v[row] = self.envelopes(spectra[None], rng)[0]
-        return examples
 
 
 def _obstacle(layout: Layout, pairs: Sequence[Pair], healthy_spectra: ComplexArray) -> str:
@@ -98,9 +42,9 @@ def _obstacle(layout: Layout, pairs: Sequence[Pair], healthy_spectra: ComplexArr
     return ""
 
 
-def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
+def _imaging(maker: ExampleMaker) -> tuple[dict[str, Any], dict[str, Any]]:
     """The node's settings and tables that follow from the wave model and the noise alone."""
-    waves = plate.waves
+    waves = maker.waves
     geometry, mode, band = waves.geometry, waves.modes[0], waves.recorder.band
     burst_us, paths = waves.recorder.burst_us, len(geometry.ends)
     cycles = _CYCLES_A_LEG * len(geometry.names) + _CYCLES_A_SAMPLE * paths
@@ -125,7 +69,7 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
     firsts = np.searchsorted(waves.recorder.times_us[:-1], direct_us + min(mode.delay_us, 0))
     # The noise fills the record, but not the silence that pads it.
     filled = (band.stop_us - band.start_us) / band.period_us
-    noise_v = plate.noise * np.sqrt(len(band.bins) / filled)
+    noise_v = maker.noise * np.sqrt(len(band.bins) / filled)
     noise_exponent = int(np.frexp(noise_v.max())[1]) - 15
     settings = {
         "noise_exponent": noise_exponent,
@@ -135,8 +79,8 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
         "fade": fade,
         "lead": round(256 * lead),
         "pace_shift": pace_shift,
-        "reference_mc": round(1e3 * plate.reference_c),
-        "stretch": round(plate.stretch_per_k / 100 * 2**28),
+        "reference_mc": round(1e3 * maker.reference_c),
+        "stretch": round(maker.stretch_per_k / 100 * 2**28),
         "columns": len(x_mm),
         "rows": len(y_mm),
         "summits": min(max(paths // 4, 2), 4),
@@ -152,7 +96,7 @@ def _imaging(plate: _Plate) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _best_lead(
-    waves: WaveModel, settings: dict[str, Any], tables: dict[str, Any], examples: _Examples
+    waves: WaveModel, settings: dict[str, Any], tables: dict[str, Any], examples: Examples
 ) -> int:
     """The lead at which positions lie neither too far from the transducers nor too near."""
     leads = settings["lead"] + 256 * settings["lag"] * np.array([-0.15, 0.15])
@@ -183,16 +127,16 @@ def _radius(doubts_mm: FloatArray, errors_mm: FloatArray, least_mm: float) -> li
 
 
 def _trial(
-    plate: _Plate, node: NodeLocator, rng: np.random.Generator
+    maker: ExampleMaker, node: NodeLocator, rng: np.random.Generator
 ) -> tuple[ExpectedError, list[int]]:
     """The expected error and the radius' weights, from the firmware on fresh scatterers."""
-    examples = plate.synthetic(_TRIAL_SCATTERERS, rng)
+    examples = maker.synthetic(_TRIAL_SCATTERERS, rng)
     placings = map(node.place, examples.envelopes_v, examples.temperatures_c)
     rows = [(p.position_mm, p.network_mm, p.doubts_mm) for p in placings if p]
     positions_mm, network_mm, doubts_mm = (np.array(part) for part in zip(*rows, strict=True))
     errors_mm = np.linalg.norm(positions_mm - examples.positions_mm, axis=1)
 
-    waves = plate.waves
+    waves = maker.waves
     geometry, mode = waves.geometry, waves.modes[0]
     x_mm, y_mm = geometry.grid_mm(400)
     gaps_mm = mesh(x_mm, y_mm)[:, :, None] - examples.positions_mm
@@ -237,11 +181,13 @@ def fit_locator(
     # The carrier's delay, over the group's time, exceeds the wavenumber's change by this ratio.
     wavenumber, slope = waves.modes[0].table[LENGTH, :2].imag
     stretch_per_k = float(np.clip(delay_per_kelvin * slope / wavenumber, -5e-3, 5e-3))
-    plate = _Plate(waves, healthy_spectra, np.asarray(noise), reference_c, stretch_per_k, range_c)
+    maker = ExampleMaker(
+        waves, healthy_spectra, np.asarray(noise), reference_c, stretch_per_k, range_c
+    )
     rng = np.random.default_rng(seed)
-    examples = plate.training(labelled, rng)
+    examples = maker.training(labelled, rng)
 
-    settings, tables = _imaging(plate)
+    settings, tables = _imaging(maker)
     features = node_features(examples.envelopes_v, settings, tables)
     centres = np.rint(features.mean(axis=0)).astype(np.int64)
     choice = choose_network(
@@ -259,7 +205,7 @@ def fit_locator(
     }
     tables = {name: table.ravel() for name, table in tables.items()}
     settings["lead"] = _best_lead(waves, settings, tables, examples)
-    expected, settings["radius"] = _trial(plate, NodeLocator(settings, tables, band), rng)
+    expected, settings["radius"] = _trial(maker, NodeLocator(settings, tables, band), rng)
     if expected.mean_mm > 0.3 * np.hypot(*layout.plate_mm) * np.sqrt(waves.heard_share):
         return None, "it would be no better than a guess: add paths, or record for longer"
     return FittedLocator(waves, choice.network, settings, tables, expected), ""

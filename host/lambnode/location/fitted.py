@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,9 +52,8 @@ class FittedLocator:
     def heap_bytes(self) -> int:
         """What the node's Locator holds, its code included."""
         settings, paths = self.settings, len(self.waves.geometry.ends)
-        buffers = (paths + 1) * (settings["points"] + 11) + 2 * settings["columns"] * settings[
-            "rows"
-        ]
+        grid_points = settings["columns"] * settings["rows"]
+        buffers = (paths + 1) * (settings["points"] + 11) + 2 * grid_points
         return buffers + sum(table.nbytes for table in self.tables.values()) + 12_500
 
     @property
@@ -103,8 +102,9 @@ class FittedLocator:
     def image(
         self, residual_spectra: ComplexArray, temperature_c: float, usable: BoolArray | None = None
     ) -> Image:
-        scores = partial(self.scores, residual_spectra, temperature_c, usable=usable)
-        return Image.of(scores, *self.waves.geometry.grid_mm(125 * 125))
+        x_mm, y_mm = self.waves.geometry.grid_mm(125 * 125)
+        scores = self.scores(residual_spectra, temperature_c, mesh(x_mm, y_mm), usable)
+        return Image(x_mm, y_mm, scores)
 
     def sharpen(
         self,

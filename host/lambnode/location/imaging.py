@@ -1,13 +1,11 @@
 """Imaging on the envelopes' rises, in floating point, for the report and the node's oracle."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from lambnode.arrays import BoolArray, FloatArray, IntArray
 from lambnode.location.wave_model import WaveModel
-from lambnode.location.waves import mesh
 
 
 @dataclass(frozen=True)
@@ -16,12 +14,6 @@ class Image:
     y_mm: FloatArray
     values: FloatArray
     """Shape (y, x)."""
-
-    @classmethod
-    def of(
-        cls, values_at: Callable[[FloatArray], FloatArray], x_mm: FloatArray, y_mm: FloatArray
-    ) -> "Image":
-        return cls(x_mm, y_mm, values_at(mesh(x_mm, y_mm)))
 
 
 def rises(

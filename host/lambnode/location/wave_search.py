@@ -38,6 +38,7 @@ _COHERENT_RAYS = 8
 _ENVELOPE_HARMONICS = 4
 _SEARCHED = 6
 _SHAPE_SPREAD = np.array([0.06, 0.04, 0.025, 0.02, 0.012, 0.004])
+_ALIAS_SPREAD = np.array([0.09, 0.01, 0.03, 0.01, 0.01, 0])
 _SHAPE = slice(1, 1 + _SEARCHED)
 
 
@@ -158,21 +159,13 @@ def aliases(geometry: Geometry, mode: Mode, energies: FloatArray, count: int) ->
     terms = ray_terms(geometry.rays)
     current = -mode.table[:, 0].imag
     phases: ComplexArray = np.exp(-1j * terms[..., : 1 + _SEARCHED] @ current[: 1 + _SEARCHED])
-    shapes = current[_SHAPE] / current[LENGTH] + _trials(512)[:, :-1] * [
-        0.09,
-        0.01,
-        0.03,
-        0.01,
-        0.01,
-        0,
-    ]
+    shapes = current[_SHAPE] / current[LENGTH] + _trials(512)[:, :-1] * _ALIAS_SPREAD
     shapes[0] = current[_SHAPE] / current[LENGTH]
     span = -mode.table[LENGTH, 1].imag * np.array(_GROUP_OVER_PHASE)
+    aligned = _aligning(terms, (phases * energies).astype(complex).ravel(), span, shapes)
     found = []
     # The best of them is the mode itself.
-    for alias in _aligning(terms, (phases * energies).astype(complex).ravel(), span, shapes)[
-        1 : 1 + count
-    ]:
+    for alias in aligned[1 : 1 + count]:
         table = mode.table.copy()
         table.imag[: 1 + _SEARCHED, 0] = -alias[:-1]
         table[ECHO, 0] += 1j * (alias[-1] + table[GRAZING, 0].imag / 2)

@@ -7,20 +7,17 @@ import numpy as np
 
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.band import Band
-from lambnode.compensation.arrivals import envelopes
-from lambnode.compensation.methods import Match
 from lambnode.compensation.survey import Survey
-from lambnode.diagnosis.imaging import Imager
 from lambnode.diagnosis.locating import Locator
 from lambnode.digitise import digitise
 from lambnode.layout import Layout
 from lambnode.location.imaging import Image
 from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel
+from lambnode.report.echo_image import echo_image, peak_of
 from lambnode.residuals import residual_model, residual_of
 
 _SAMPLES_PER_PERIOD = 12
-_RISE_BURSTS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,42 +98,5 @@ def against_record(
         locator.require_layout()
     if not locator.can_place:
         return closeup
-    image = _echo_image(survey, match)
-    return replace(closeup, image=image, peak=_peak(image))
-
-
-def _echo_image(survey: Survey, match: Match) -> Image:
-    """Delay-and-sum of the residual envelopes, times that of their first rises.
-
-    The rises ignore the damage's later echoes off the edges; the envelopes are steadier where
-    temperature has left a residual of its own.
-    """
-    sampler = survey.sampler
-    residuals_v = match.reference - match.traces
-    residuals_v[:, : sampler.gate] = 0
-    levels = envelopes(residuals_v)
-    levels /= levels.max(axis=1, keepdims=True).clip(1e-30)
-    highest = np.maximum.accumulate(levels, axis=1)
-    lag = max(1, int(_RISE_BURSTS * survey.layout.burst_us / sampler.step_us))
-    rises = highest - np.pad(highest, ((0, 0), (lag, 0)))[:, :-lag]
-    imager, usable = (
-        Imager(survey.layout, survey.pairs, survey.speed),
-        np.where(match.faulty, np.nan, 1.0),
-    )
-    whole, first = (imager.image(curves, sampler.step_us, usable) for curves in (levels, rises))
-    values = whole.das * first.das
-    return Image(whole.x_mm, whole.y_mm, values / (values.max() or 1))
-
-
-def _peak(image: Image) -> tuple[float, float, float] | None:
-    """The strongest pixel, and the radius round it that holds the strongest 1 %."""
-    if not image.values.any():
-        return None
-    points_mm, values = (
-        np.dstack(np.meshgrid(image.x_mm, image.y_mm)).reshape(-1, 2),
-        image.values.ravel(),
-    )
-    x_mm, y_mm = peak_mm = points_mm[values.argmax()]
-    strong_mm = points_mm[(values >= np.quantile(values, 0.99)) & (values > 0)]
-    radius_mm = np.linalg.norm(strong_mm - peak_mm, axis=1).max()
-    return round(float(x_mm), 1), round(float(y_mm), 1), round(float(radius_mm), 1)
+    image = echo_image(locator, match)
+    return replace(closeup, image=image, peak=peak_of(image))

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
 from lambnode.compensation import Factors
 from lambnode.compensation.fitting import fit_factors
-from lambnode.compensation.survey import Survey
+from lambnode.compensation.survey import Survey, spread_rows
 from lambnode.errors import InputError, LambnodeError
 from lambnode.inspection import Judge, Verdict
 from lambnode.measurement import Measurement, Point
@@ -45,9 +43,8 @@ class Findings:
     def featured(self, name: str | None) -> Entry:
         """The one so named, or else the last damaged one, or else the last."""
         if name is None:
-            return ([e for e in self.entries if e.verdict["state"] == "damaged"] or self.entries)[
-                -1
-            ]
+            damaged = [entry for entry in self.entries if entry.verdict["state"] == "damaged"]
+            return (damaged or self.entries)[-1]
         return self.entries[position_of(name, [entry.record for entry in self.entries])]
 
     def closeup(self, entry: Entry) -> tuple[Closeup, str]:
@@ -79,7 +76,7 @@ class Findings:
                 known.sort(key=lambda entry: entry.verdict["temperature_c"])
                 healthy = [
                     replace(known[at].record.load(self.model.pairs), label=None)
-                    for at in _spread(len(known))
+                    for at in spread_rows(len(known), _CURVE_RECORDS)
                 ]
                 source = "the measurements here that were judged healthy"
             if not healthy:
@@ -101,7 +98,8 @@ class Findings:
 
     def _stored_baselines(self) -> list[Measurement]:
         fitted = residual_model(self.model)
-        baseline, rows = fitted.baseline, _spread(len(fitted.baseline.temperatures_c))
+        baseline = fitted.baseline
+        rows = spread_rows(len(baseline.temperatures_c), _CURVE_RECORDS)
         times_us, traces_v = closeup.waveforms(self.model.band, baseline.spectra[rows])
         rate_hz = 1e6 / (times_us[1] - times_us[0])
         return [
@@ -109,10 +107,6 @@ class Findings:
             for at_c, traces in zip(baseline.temperatures_c[rows], traces_v, strict=True)
             if fitted.thermometer
         ]
-
-
-def _spread(count: int) -> list[int]:
-    return np.linspace(0, count - 1, min(count, _CURVE_RECORDS)).round().astype(int).tolist()
 
 
 def _judged(judge: Judge, measurement: Measurement) -> tuple[Verdict, tuple[Point, ...]]:

@@ -25,7 +25,6 @@ class Section:
     figure: Figure | None = None
     header: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
-
     narrow: bool = False
     """It may share its line with the next."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lambnode.compensation import Factors
+from lambnode.diagnosis.locating import MIN_PATHS
 from lambnode.errors import InputError
 from lambnode.inspection import Verdict
 from lambnode.layout import Layout
@@ -107,8 +108,10 @@ def report_page(
 def image_page(layout: Layout, baseline: Measurement, later: Measurement) -> tuple[Page, Closeup]:
     """Needs no model and no thermometer. The closeup's `.peak` is the strongest change."""
     closeup = against_record(layout, baseline, later, need_image=True)
-    if closeup.image is None or closeup.usable.sum() < 3:
-        raise InputError(f"{later.name}: under 3 paths are neither dead nor clipped. Record again.")
+    if closeup.image is None or closeup.usable.sum() < MIN_PATHS:
+        raise InputError(
+            f"{later.name}: under {MIN_PATHS} paths are neither dead nor clipped. Record again."
+        )
     headline = "No change"
     if closeup.peak:
         headline = "Strongest change at ({:.0f}, {:.0f}) mm, within {:.0f} mm".format(*closeup.peak)
