@@ -1,12 +1,12 @@
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lambnode.cli import options
-from lambnode.cli.verdicts import describe, printable
+from lambnode.cli import options, output
+from lambnode.cli.verdicts import describe
 from lambnode.errors import LambnodeError
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from lambnode.measurement import Measurement
 
 _METHODS = ("factors", "components", "select", "select-stretch", "select-common", "none")
-_data = click.argument("data", nargs=-1, required=True)
 _healthy = click.option(
     "--healthy", required=True, multiple=True, metavar="DATA", help="Healthy records; repeatable."
 )
@@ -42,7 +41,7 @@ def _structure(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--reference-c", type=float, help="Of the baseline. [default: the records' middle]"
         ),
-        click.option("--layout", required=True, help="A TOML file, or ogw."),
+        options.layout,
     ):
         function = option(function)
     return function
@@ -54,7 +53,7 @@ def command() -> None:
 
 
 @command.command()
-@_data
+@options.data
 @_structure
 @click.option("--out", required=True, type=Path, metavar="FILE", help="The factor file to write.")
 @click.option("--prior", metavar="FILE", help="The factors of the scales below this structure.")
@@ -71,7 +70,7 @@ def fit(
     factors = fit_factors(survey, below, name or out.stem)
     save_factors(factors, out)
     low_c, high_c = factors.range_c
-    _echo(
+    output.line(
         f"{out}: {len(survey.healthy)} healthy records, {len(survey.pairs)} eligible paths in "
         f"{len(set(survey.groups))} groups; {low_c:.1f} to {high_c:.1f} C; scales "
         f"{', '.join(scale.name for scale in factors.scales)}."
@@ -88,9 +87,9 @@ def show(file: str, at_c: Sequence[float], as_json: bool) -> None:
 
     rows = load_factors(file).table(at_c)
     if as_json:
-        return _echo_json(rows)
+        return output.objects(rows)
     shown = ("amplitude", "stretch")
-    _table(
+    output.table(
         ["stiffeners", "degrees", "C", *shown, "coupon's stretch"],
         (
             [row["stiffeners"], row["direction_deg"], f"{row['temperature_c']:.1f}"]
@@ -102,7 +101,7 @@ def show(file: str, at_c: Sequence[float], as_json: bool) -> None:
 
 
 @command.command()
-@_data
+@options.data
 @_healthy
 @_structure
 @_factors
@@ -120,9 +119,9 @@ def compare(
     survey = _survey(healthy, **given)
     rows = compare_records(survey, _read(data, survey.layout.carrier_khz), prior)
     if as_json:
-        return _echo_json(rows)
+        return output.objects(rows)
     click.echo("Case 1's mean damage index, and how far each other case reduces it:")
-    _table(
+    output.table(
         ["change", "records", *CASES],
         (
             ["all" if row["change_k"] is None else f"{row['change_k']:+.0f} K", row["measurements"]]
@@ -134,15 +133,14 @@ def compare(
 
 
 @command.command()
-@_data
+@options.data
 @_healthy
 @_structure
 @_factors
 @click.option(
     "--method",
     type=click.Choice(_METHODS),
-    help="[default: factors with --factors; else components or select-common, which need no "
-    "thermometer]",
+    help="[default: the quietest of components, select-common and, with --factors, factors]",
 )
 @click.option(
     "--false-alarm-rate", type=click.FloatRange(1e-12, 0.5), default=1e-3, help="For each record."
@@ -180,7 +178,7 @@ def detect(
 
 
 @command.command()
-@_data
+@options.data
 @_healthy
 @_structure
 @_factors
@@ -212,14 +210,16 @@ def image(data: Sequence[str], healthy: Sequence[str], as_json: bool, **given: A
             _draw(shown, field, locator.survey, pictures / f"{file_stem(measurement.name)}.png")
         if as_json:
             where = vars(found) if found else dict.fromkeys(("x_mm", "y_mm", "radius_mm", "peak"))
-            _echo_json([{"measurement": measurement.name, **where, "field": field or shown.best}])
+            output.objects(
+                [{"measurement": measurement.name, **where, "field": field or shown.best}]
+            )
         elif found:
-            _echo(
+            output.line(
                 f"{measurement.name}: strongest change at ({found.x_mm:.0f}, {found.y_mm:.0f}) mm, "
                 f"within {found.radius_mm:.0f} mm (no threshold)"
             )
         else:
-            _echo(f"{measurement.name}: no change")
+            output.line(f"{measurement.name}: no change")
 
     raise SystemExit(0 if _each(data, locator.survey, place) else 2)
 
@@ -234,7 +234,7 @@ def paper(repeats: int, seed: int, as_json: bool) -> None:
 
     for table in paper_tables(repeats, seed):
         if as_json:
-            _echo_json([table._asdict()])
+            output.objects([table._asdict()])
             continue
         click.echo(f"\nTable {table.number}: {table.title}. Simulated (published, measured).\n")
         rows = []
@@ -242,7 +242,7 @@ def paper(repeats: int, seed: int, as_json: bool) -> None:
             theirs = [f" ({value:g})" for value in table.published.get(case, ())]
             cells = zip(ours, theirs or [""] * len(ours), strict=True)
             rows.append([case, *(f"{value:.1f}{beside}" for value, beside in cells)])
-        _table(["", *table.columns], rows)
+        output.table(["", *table.columns], rows)
 
 
 def _load(file: str | None) -> "Factors | None":
@@ -276,36 +276,17 @@ def _each(data: Sequence[str], survey: "Survey", action: Callable[["Measurement"
         try:
             action(record.load(survey.pairs))
         except LambnodeError as error:
-            click.echo(f"Error: {error}", err=True)
+            output.problem(error)
             all_good = False
     return all_good
 
 
 def _draw(image: "Image", field: "Field | None", survey: "Survey", file: Path) -> None:
     from lambnode.atomic import write_whole
+    from lambnode.location import imaging
     from lambnode.report import maps, style
 
     found = image.estimate(field)
-    drawn = maps.Image(image.x_mm, image.y_mm, getattr(image, field or image.best))
+    drawn = imaging.Image(image.x_mm, image.y_mm, getattr(image, field or image.best))
     peak = (*found.point_mm, found.radius_mm) if found else None
     write_whole(file, style.picture(maps.damage_image(survey.layout, drawn, peak=peak), "png"))
-
-
-def _echo(text: str) -> None:
-    click.echo(printable(text))
-
-
-def _echo_json(rows: Iterable[dict[str, Any]]) -> None:
-    for row in rows:
-        click.echo(json.dumps(row))
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(*header, box=box.MARKDOWN)
-    for row in rows:
-        table.add_row(*map(str, row))
-    Console(width=200, markup=False).print(table)

@@ -7,8 +7,8 @@ from lambnode.cli import options
 
 
 @click.command("image")
-@click.argument("data", nargs=-1, required=True)
-@click.option("--layout", required=True, help="`ogw`, `ogw:KHZ` or a TOML file.")
+@options.data
+@options.layout
 @click.option("--baseline", metavar="NAME", help="Needed where DATA has over two measurements.")
 @click.option("--later", metavar="NAME", help="Likewise.")
 @click.option(

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from lambnode.cli import output
+
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
@@ -18,6 +20,6 @@ def command(folder: Path) -> None:
     if draft.layout:
         click.echo(f"{draft.layout}: fill in the plate, the burst and the transducers' positions.")
     for problem in draft.problems:
-        click.echo(f"Error: {problem}", err=True)
+        output.problem(problem)
     if draft.problems:
         raise SystemExit(2)

@@ -3,13 +3,12 @@ from typing import Any
 
 import click
 
-from lambnode.cli import options
-from lambnode.cli.verdicts import printable
+from lambnode.cli import options, output
 
 
 @click.command("report")
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
+@options.data
 @click.option("--out", type=Path, default="report.html", show_default=True, metavar="FILE")
 @click.option("--figures", type=Path, metavar="FOLDER", help="Also save each as PNG and SVG.")
 @click.option("--measurement", metavar="NAME", help="To show in detail. [default: last damaged]")
@@ -35,7 +34,7 @@ def command(
     if figures:
         page.save_figures(figures)
     for problem in page.problems:
-        click.echo(printable(f"Error: {problem}"), err=True)
+        output.problem(problem)
     click.echo(f"{page.headline}. Wrote {out}.")
     if page.problems:
         raise SystemExit(2)

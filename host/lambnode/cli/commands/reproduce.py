@@ -9,7 +9,7 @@ _FORMS = {"%": (".1%", ""), "mm": (".1f", " mm"), "": (".3f", "")}
 
 
 @click.command("reproduce")
-@click.argument("data", nargs=-1, required=True)
+@options.data
 @click.option("--carrier-khz", type=options.POSITIVE, default=40, show_default=True)
 @options.workers
 @options.as_json
