@@ -2,17 +2,18 @@ import json
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from matplotlib.image import imread
 
-from lambnode.cli import main
+from lambnode.cli.commands.compensation import detect
+from lambnode.diagnosis.detector import DRIFT_MARGIN
+from lambnode.diagnosis.monitor import FALSE_ALARM_RATE
+from lambnode.diagnosis.training import METHODS
 from lambnode.records import read_measurements
+from support.cli import run_cli
 
 
 def run(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+    return run_cli(*arguments, status=status)
 
 
 def objects(*arguments):
@@ -104,3 +105,11 @@ def test_the_papers_cases_come_out_in_its_order():
     assert (np.diff(list(six["simulated"].values()), axis=0) > 0).all()
     errors_mm = {case: np.mean(values) for case, values in accuracy["simulated"].items()}
     assert max(errors_mm["case_3"], errors_mm["case_4"]) < 35 < errors_mm["case_2"]
+
+
+def test_the_command_has_the_apis_methods_and_defaults():
+    """It repeats them, so that --help need not import SciPy."""
+    given = {option.name: option for option in detect.params}
+    assert tuple(given["method"].type.choices) == METHODS
+    assert given["false_alarm_rate"].default == FALSE_ALARM_RATE
+    assert given["drift_margin"].default == DRIFT_MARGIN

@@ -3,11 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from lambnode.cli import main
 from lambnode.errors import InputError
 from lambnode.evaluation import Evaluation, Outcome, cross_validate, evaluate_model, protocols
 from lambnode.evaluation.detectable import LABELLED, WAVE_MODEL, fit_detectable
@@ -18,6 +16,7 @@ from lambnode.records import write_ogw
 from lambnode.simulation import Damage, Plate
 from lambnode.simulation.campaigns import Scene, check_set, healthy_sweep, record
 from lambnode.training import train
+from support.cli import run_cli
 from support.plates import LAYOUTS, trained
 
 PLACES_MM = [(110, 110), (122, 110), (290, 120), (290, 132), (200, 200), (212, 200)]
@@ -138,7 +137,7 @@ def test_the_command(labelled, tmp_path):
     def run(*arguments):
         names = ("model", "data", "layout.toml")
         words = [str(tmp_path / word) if word in names else word for word in arguments]
-        return CliRunner().invoke(main, ["evaluate", *words, "--jobs", "1"])
+        return run_cli("evaluate", *words, "--jobs", "1")
 
     figures = json.loads(run("model", "data", "--json", "--no-sizes").stdout)
     assert (figures["detection"]["value"], figures["false_alarms"]["value"]) == (1, 0)

@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.records import read_measurements, remote
 from lambnode.records.download import PARTS
+from support.cli import run_cli
 from support.ogw_files import ogw_bytes, zip_bytes
 from support.range_server import serving
 
@@ -33,7 +32,7 @@ def server(traces_v, monkeypatch):
 
 def download(server, folder, *more):
     arguments = ["download", str(folder), "--server", server.url, "--carrier-khz", "60", "--json"]
-    return CliRunner().invoke(main, [*arguments, *more])
+    return run_cli(*arguments, *more)
 
 
 def test_one_carrier_comes_without_the_rest(server, tmp_path):

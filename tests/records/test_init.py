@@ -2,12 +2,11 @@ import csv
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.errors import InputError
 from lambnode.layout_file import load_layout
 from lambnode.records import read_measurements
+from support.cli import run_cli
 from support.ogw_files import put
 
 
@@ -18,7 +17,7 @@ def init(tmp_path, burst):
         columns = np.array([times_us, burst(times_us, 0, 5), burst(times_us)]).T
         for file in files:
             np.savetxt(put(tmp_path / file, b""), columns, delimiter=",", header=header)
-        return CliRunner().invoke(main, ["init", str(tmp_path)])
+        return run_cli("init", str(tmp_path))
 
     return run
 

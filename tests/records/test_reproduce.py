@@ -1,11 +1,10 @@
 """From a server to the table of figures, on a simulated stand-in for OGW set 2."""
 
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.records.download import PARTS
 from lambnode.simulation import Plate, campaigns
+from support.cli import run_cli
 from support.ogw_files import measurement_bytes, put, zip_bytes
 from support.range_server import serving
 
@@ -18,10 +17,10 @@ def test_download_then_reproduce(tmp_path, monkeypatch):
         part = scan.run.removeprefix("OGW_CFRP_Temperature_")
         members[part][f"{scan.run}/{scan.name}/pc_f40kHz.h5"] = measurement_bytes(scan)
     with serving({str(PARTS[part]): zip_bytes(members[part]) for part in PARTS}) as server:
-        fetched = CliRunner().invoke(main, ["download", str(tmp_path), "--server", server.url])
+        fetched = run_cli("download", str(tmp_path), "--server", server.url)
     assert "fetched 102 measurements" in fetched.stdout
 
-    result = CliRunner().invoke(main, ["reproduce", str(tmp_path)], catch_exceptions=False)
+    result = run_cli("reproduce", str(tmp_path))
     assert result.exit_code == 0, result.stderr
     blocks = {
         lines[0]: {line[:30].strip(): line[30:] for line in lines[1:]}
@@ -43,5 +42,5 @@ def test_download_then_reproduce(tmp_path, monkeypatch):
 def test_other_records_are_refused(tmp_path):
     (scan,) = campaigns.record(Plate.ogw(), campaigns.healthy_sweep(count=1))
     put(tmp_path / "monday" / "pc_f40kHz.h5", measurement_bytes(scan))
-    result = CliRunner().invoke(main, ["reproduce", str(tmp_path)])
+    result = run_cli("reproduce", str(tmp_path))
     assert result.exit_code == 2 and "not OGW set 2" in result.stderr

@@ -8,6 +8,7 @@ import pytest
 from lambnode.records import write_ogw
 from lambnode.simulation import Damage, Plate
 from support.browser import show
+from support.cli import run_cli
 
 
 @pytest.fixture(scope="module")
@@ -23,25 +24,25 @@ def records(tmp_path_factory):
     return folder
 
 
-def test_two_measurements_give_an_image(lambnode, records, tmp_path):
+def test_two_measurements_give_an_image(records, tmp_path):
     out = tmp_path / "image.png"
     data = (records / "before", records / "hit")
-    found = json.loads(lambnode("image", *data, "--layout", "ogw", "--out", out, "--json").stdout)
+    found = json.loads(run_cli("image", *data, "--layout", "ogw", "--out", out, "--json").stdout)
     assert math.dist((found["x_mm"], found["y_mm"]), (170, 310)) < found["radius_mm"] < 70
     assert found["threshold"] is None and out.read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_page_says_that_it_has_no_threshold(lambnode, browser, records, tmp_path):
+def test_the_page_says_that_it_has_no_threshold(browser, records, tmp_path):
     out = tmp_path / "image.html"
     names = ("--baseline", "before", "--later", "well")
     assert (
-        "no threshold" in lambnode("image", records, "--layout", "ogw", "--out", out, *names).stdout
+        "no threshold" in run_cli("image", records, "--layout", "ogw", "--out", out, *names).stdout
     )
     page, events = show(browser, out)
     assert "no threshold" in page.inner_text("#headline") and events == []
     assert page.locator("img").count() == 3
 
 
-def test_three_measurements_are_a_choice(lambnode, records, tmp_path):
-    result = lambnode("image", records, "--layout", "ogw", "--out", tmp_path / "image.png")
+def test_three_measurements_are_a_choice(records, tmp_path):
+    result = run_cli("image", records, "--layout", "ogw", "--out", tmp_path / "image.png")
     assert result.exit_code == 2 and "'before', 'hit', 'well'" in result.stderr

@@ -14,6 +14,7 @@ from lambnode.report import report_page
 from lambnode.simulation import Condition, Damage, Plate, campaigns
 from lambnode.training import train
 from support.browser import show
+from support.cli import run_cli
 
 DEMO = Path(__file__).parents[2] / "models" / "demo"
 HOSTILE = "<img src=x onerror=alert(1)>\"'><script>alert(2)</script>{{7*7}} $\\nope$"
@@ -41,9 +42,9 @@ def sound(page, events, figures):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_residual_methods_report(lambnode, browser, records, tmp_path):
+def test_the_residual_methods_report(browser, records, tmp_path):
     out = tmp_path / "report.html"
-    result = lambnode("report", DEMO, records, "--out", out, "--figures", tmp_path / "figures")
+    result = run_cli("report", DEMO, records, "--out", out, "--figures", tmp_path / "figures")
     assert result.exit_code == 0
     for width in (420, 1200):
         page, events = show(browser, out, width)
@@ -79,7 +80,7 @@ def test_a_measurement_out_of_range_gets_no_image(records):
     assert "image" not in page.figures and "traces" in page.figures
 
 
-def test_the_envelope_methods_report_with_hostile_names(lambnode, browser, tmp_path):
+def test_the_envelope_methods_report_with_hostile_names(browser, tmp_path):
     places_mm = {"$\\x$": (40, 40), "<b>": (260, 40), "C": (260, 260), "D": (40, 260)}
     stiffeners = (Stiffener((0, 290), (300, 290), 10),)
     plate = Plate.for_layout(Layout(places_mm, 40, 5, (300, 300), stiffeners))
@@ -92,7 +93,7 @@ def test_the_envelope_methods_report_with_hostile_names(lambnode, browser, tmp_p
     manifest.write_text(text.replace("traces/check-001", "<svg onload=alert(3)>"))
 
     out = tmp_path / "report.html"
-    result = lambnode("report", tmp_path / "model", manifest, "--out", out)
+    result = run_cli("report", tmp_path / "model", manifest, "--out", out)
     assert result.exit_code == 2 and "<svg onload=alert(3)>.csv" in result.stderr
     page, events = show(browser, out)
     sound(page, events, FIGURES)
@@ -113,9 +114,9 @@ def test_one_path_without_a_plate_or_a_thermometer(tmp_path):
     assert "Healthy in 1 of 1" in page.html()
 
 
-def test_mistakes_write_nothing(lambnode, records, tmp_path):
+def test_mistakes_write_nothing(records, tmp_path):
     out = tmp_path / "report.html"
-    result = lambnode("report", DEMO, records, "--out", out, "--measurement", "x")
+    result = run_cli("report", DEMO, records, "--out", out, "--measurement", "x")
     assert result.exit_code == 2 and "'a-well', 'b-dead'" in result.stderr
-    assert lambnode("report", DEMO, records, "--out", tmp_path / "manifest.csv").exit_code == 2
+    assert run_cli("report", DEMO, records, "--out", tmp_path / "manifest.csv").exit_code == 2
     assert not list(tmp_path.iterdir())

@@ -2,18 +2,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.layout_file import load_layout
 from lambnode.records import read_measurements
 from lambnode.simulation import Plate, campaigns, specimens
+from support.cli import run_cli
 
 SMALL = ["--train", "2", "--healthy", "1", "--damaged", "1"]
 
 
 def simulate(*arguments):
-    return CliRunner().invoke(main, ["simulate", *map(str, arguments)])
+    return run_cli("simulate", *arguments)
 
 
 @pytest.mark.parametrize("file_format", ["ogw", "csv"])
