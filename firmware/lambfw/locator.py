@@ -60,7 +60,6 @@ class Locator:
 
     def __init__(self, model: "Any") -> None:
         self._settings = settings = model.settings["locator"]
-        self._paths = model.paths
         self._carrier_hz = model.carrier_hz
         paths, points = len(model.paths), settings["points"]
         noise, firsts = model.table("locator_noise"), model.table("locator_firsts")

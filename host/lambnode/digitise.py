@@ -27,6 +27,9 @@ class Digitised:
     flags: list[int]
     temperature_mc: int | None
 
+    def volts(self) -> FloatArray:
+        return np.exp2(np.array(self.exponents, float))[:, None] * self.samples
+
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _quantise(trace: FloatArray, gate: int, out: NDArray[np.uint16]) -> tuple[int, int]:

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.demo import run_demo
 from lambnode.emulation import emulate
 from lambnode.errors import InputError
@@ -20,14 +18,13 @@ from lambnode.simulation import Condition, Damage, Plate
 from lambnode.simulation.campaigns import ogw_set_1, ogw_set_2, record
 from lambnode.training import train
 from lambnode.training.envelope import STRAIGHT_PATHS
+from support.cli import run_cli
 
 PLATE = Plate.ogw()
 
 
 def lambnode(*arguments):
-    result = CliRunner().invoke(main, [str(argument) for argument in arguments])
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return run_cli(*arguments, status=0).stdout
 
 
 @pytest.fixture(scope="module")

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lambfw.model import Container, ModelError
-from lambnode.cli import main
 from lambnode.model import MODEL_FILE, encode_block, load_model
 from lambnode.records import write_manifest
 from lambnode.simulation import Plate
 from lambnode.simulation.campaigns import healthy_sweep, record
+from support.cli import run_cli
 
 BLOCK = encode_block({"name": "a"}, {"t": np.arange(40, dtype=np.uint16)})
 
@@ -45,10 +44,6 @@ def test_any_flipped_bit_or_cut_is_noticed(bit):
             Container(io.BytesIO(broken))
 
 
-def run(*arguments):
-    return CliRunner().invoke(main, [str(argument) for argument in arguments])
-
-
 @pytest.fixture(scope="module")
 def good(tmp_path_factory):
     folder = tmp_path_factory.mktemp("good")
@@ -56,7 +51,7 @@ def good(tmp_path_factory):
         folder / "data", list(record(Plate.ogw(), healthy_sweep(20, 24, 3), pairs=[("T1", "T7")]))
     )
     assert (
-        run(
+        run_cli(
             "train-and-export", folder / "data", "--layout", "ogw", "--out", folder / "model"
         ).exit_code
         == 0
@@ -88,7 +83,7 @@ def assert_refused(result, cause):
 def test_a_damaged_model_is_refused(folder, spoil, cause):
     file = folder / "model" / MODEL_FILE
     file.write_bytes(spoil(file.read_bytes()))
-    assert_refused(run("inspect", folder / "model", folder / "data"), cause)
+    assert_refused(run_cli("inspect", folder / "model", folder / "data"), cause)
 
 
 def edit(file, change):
@@ -127,7 +122,7 @@ def test_bad_records_leave_the_old_model(folder, spoil, cause):
     before = (folder / "model" / MODEL_FILE).read_bytes()
     spoil(folder)
     assert_refused(
-        run("train-and-export", folder / "data", "--layout", "ogw", "--out", folder / "model"),
+        run_cli("train-and-export", folder / "data", "--layout", "ogw", "--out", folder / "model"),
         cause,
     )
     assert (folder / "model" / MODEL_FILE).read_bytes() == before
@@ -135,13 +130,13 @@ def test_bad_records_leave_the_old_model(folder, spoil, cause):
 
 def test_inspect_names_a_bad_record_and_goes_on(folder):
     last_trace(folder).unlink()
-    result = run("inspect", folder / "model", folder / "data", "--json")
+    result = run_cli("inspect", folder / "model", folder / "data", "--json")
     assert_refused(result, "sweep-002")
     assert len(result.stdout.splitlines()) == 2
 
 
 def test_an_option_of_the_other_method_is_refused(folder):
-    result = run(
+    result = run_cli(
         "train-and-export",
         folder / "data",
         "--layout",
@@ -169,4 +164,4 @@ def test_a_model_that_would_take_a_kernel_out_of_bounds_is_refused(folder, table
     tables = {name: np.array(node.table(name)) for name in node.settings["tables"]}
     tables[table][cell] = value
     (folder / "model" / MODEL_FILE).write_bytes(encode_block(node.settings, tables))
-    assert_refused(run("inspect", folder / "model", folder / "data"), "does not add up")
+    assert_refused(run_cli("inspect", folder / "model", folder / "data"), "does not add up")

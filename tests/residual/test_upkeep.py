@@ -1,9 +1,7 @@
 import itertools
 
 import pytest
-from click.testing import CliRunner
 
-from lambnode.cli import main
 from lambnode.emulation import emulate
 from lambnode.emulation.scene import Scene
 from lambnode.errors import InputError
@@ -15,6 +13,7 @@ from lambnode.simulation import Damage, Plate
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
 from lambnode.upkeep import accept, candidates_in, extend
+from support.cli import run_cli
 
 FIRST, SECOND = Damage(130, 330), Damage(370, 160)
 
@@ -74,8 +73,7 @@ def test_extend_and_accept_through_a_node(narrow, tmp_path, monkeypatch):
     scene = Scene(plate, temperatures_c=[at_c + 0.5 for at_c in range(24, 34)])
 
     def run(command):
-        result = CliRunner().invoke(main, [command, str(tmp_path / "model"), "--port", board.port])
-        assert result.exit_code == 0, result.output
+        run_cli(command, tmp_path / "model", "--port", board.port, status=0)
 
     def state_after(skipped, **change):
         if change:

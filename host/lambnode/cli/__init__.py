@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lambnode.cli import commands
+from lambnode.cli.verdicts import printable
 from lambnode.errors import LambnodeError
 
 
@@ -31,7 +32,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (LambnodeError, OSError) as error:
-            raise Refusal(str(error)) from error
+            raise Refusal("\n".join(map(printable, str(error).split("\n")))) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -89,7 +89,7 @@ def synthetic_detectable(
     carriers = []
     for measurement in healthy:
         digitised = digitise(measurement, model.node)
-        traces_v = digitised.samples.astype(float) * np.exp2(digitised.exponents)[:, None]
+        traces_v = digitised.volts()
         # A clipped or missing trace goes on as a dead one.
         traces_v[np.array(digitised.flags, bool)] = 0
         carrier = Measurement(measurement.name, traces_v, plan.sample_rate_hz, model.pairs)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -23,12 +22,9 @@ from lambnode.layout import Layout
 from lambnode.measurement import Label, Measurement, Pair
 from lambnode.model import StoredModel
 from lambnode.parallel import with_progress
-from lambnode.records import Record, find_records
 from lambnode.training import train
 from lambnode.training.envelope import CLUSTER_MM, clusters
-from lambnode.training.source import Source
-
-Data = Sequence[str | Path] | Sequence[Record] | Sequence[Measurement]
+from lambnode.training.source import Data, Source
 
 _MOST_FOLDS = 7
 _CARRIERS = 12
@@ -38,15 +34,6 @@ _CARRIERS = 12
 class _Truth:
     label: Label
     run: str
-
-
-def _source(data: Data, layout: Layout, jobs: int | None, dask: str | None) -> Source:
-    items: Any = data
-    if not items:
-        raise InputError("There are no records to evaluate.")
-    if isinstance(items, str | Path) or isinstance(items[0], str | Path):
-        items = find_records(items, layout.carrier_khz)
-    return Source(items, layout, jobs, dask)
 
 
 def _truth(measurement: Measurement) -> _Truth:
@@ -101,7 +88,7 @@ def evaluate_model(
 
     Without `sizes` there is no probability of detection from the wave model, which takes seconds.
     """
-    source = _source(records, model.layout, jobs, dask)
+    source = Source.of(records, model.layout, jobs, dask)
     provenance = model.notes.get("provenance", {})
     trained = set(provenance.get("measurements", ()))
     fresh = _only(source, [item.name not in trained for item in source.items])
@@ -182,7 +169,7 @@ def cross_validate(
 
     With `healthy_only`, no damaged record trains any model.
     """
-    source = _source(records, layout, jobs, dask)
+    source = Source.of(records, layout, jobs, dask)
     truths = source.map(_truth, source.first.pairs[:1])
     fold_of, protocol = _folds(truths, folds)
     damaged = np.array([truth.label.damaged for truth in truths])

@@ -57,7 +57,7 @@ def waveforms(band: Band, spectra: ComplexArray) -> tuple[FloatArray, FloatArray
 
 def alone(model: StoredModel, measurement: Measurement) -> Closeup:
     digitised = digitise(measurement, model.node)
-    traces_v = digitised.samples.astype(float) * np.exp2(digitised.exponents)[:, None]
+    traces_v = digitised.volts()
     spectra = model.band.spectra(traces_v)
     return Closeup(model.pairs, *waveforms(model.band, spectra), np.array(digitised.flags) == 0)
 

@@ -8,11 +8,11 @@ from lambnode.errors import InputError
 from lambnode.layout import Layout
 from lambnode.measurement import Measurement, Pair
 from lambnode.model import StoredModel
-from lambnode.records import Record, find_records
+from lambnode.training.source import Data, Source
 
 
 def train(
-    data: Sequence[str | Path] | Sequence[Record] | Sequence[Measurement],
+    data: Data,
     layout: Layout,
     method: Literal["residual", "envelope"] = "residual",
     *,
@@ -24,12 +24,7 @@ def train(
     **options: Any,
 ) -> StoredModel:
     """`options` are the fields of EnvelopeOptions or of ResidualOptions, by method."""
-    from lambnode.training.source import Source
-
-    items: Any = data
-    if isinstance(data, str | Path) or all(isinstance(item, str | Path) for item in data):
-        items = find_records(items, layout.carrier_khz)
-    source = Source(items, layout, jobs, dask)
+    source = Source.of(data, layout, jobs, dask)
     if method == "envelope":
         from lambnode.training.envelope import EnvelopeOptions, train_envelope
 

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeVar
 
 from lambnode.errors import InputError, LambnodeError
 from lambnode.layout import Layout
 from lambnode.measurement import Measurement, Pair, Point
 from lambnode.parallel import map_records
-from lambnode.records import Record
+from lambnode.records import Record, find_records
 
 Result = TypeVar("Result")
+Data = Sequence[str | Path] | Sequence[Record] | Sequence[Measurement]
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,17 @@ class Source:
     jobs: int | None = None
     dask: str | None = None
 
+    @classmethod
+    def of(cls, data: Data, layout: Layout, jobs: int | None, dask: str | None) -> "Source":
+        items: Any = data
+        if isinstance(data, str | Path) or all(isinstance(item, str | Path) for item in data):
+            items = find_records(items, layout.carrier_khz)
+        if not items:
+            raise InputError("There are no measurements in DATA.")
+        return cls(items, layout, jobs, dask)
+
     @cached_property
     def first(self) -> Measurement:
-        if not self.items:
-            raise InputError("There are no measurements to train on.")
         item = self.items[0]
         return item if isinstance(item, Measurement) else item.load()
 

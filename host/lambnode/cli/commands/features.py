@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lambnode.cli import options
+from lambnode.cli import options, output
 
 
 @click.command("features")
@@ -35,9 +35,9 @@ def command(as_json: bool, **arguments: Any) -> None:
         if as_json:
             click.echo(json.dumps(asdict(found)))
         elif found.tmax_us is None:
-            click.echo(f"{found.trace}: flat")
+            output.line(f"{found.trace}: flat")
         else:
-            click.echo(
+            output.line(
                 f"{found.trace}: max {found.max_v:.4g} V at {found.tmax_us:.2f} us, fwhm "
                 f"{found.fwhm_us:.2f} us, tof {found.tof_us:.2f} us ({found.carrier_khz:g} kHz)"
             )

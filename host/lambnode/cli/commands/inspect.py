@@ -3,12 +3,12 @@ from typing import Any
 
 import click
 
-from lambnode.cli import options
+from lambnode.cli import options, output
 
 
 @click.command("inspect")
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
+@options.data
 @click.option("--port", help="Send the traces to the node at this serial port, which computes.")
 @click.option("--sharpen", is_flag=True, help="Refine each position with the full wave model.")
 @options.workers
@@ -19,7 +19,7 @@ def command(model: str, as_json: bool, **arguments: Any) -> None:
     DATA is an OGW file, folder tree or zip, or a manifest. A record that cannot be read is named,
     the rest go on, and the status is 2.
     """
-    from lambnode.cli.verdicts import describe, printable
+    from lambnode.cli.verdicts import describe
     from lambnode.errors import LambnodeError
     from lambnode.inspection import inspect
     from lambnode.model import load_model
@@ -27,7 +27,7 @@ def command(model: str, as_json: bool, **arguments: Any) -> None:
     failed = False
     for result in inspect(load_model(model), **arguments):
         if isinstance(result, LambnodeError):
-            click.echo(printable(f"Error: {result}"), err=True)
+            output.problem(result)
             failed = True
         elif as_json:
             click.echo(json.dumps(result))

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from lambnode.cli import options
+from lambnode.cli import options, output
 
 _METHOD_OF = {
     "features_per_path": "envelope",
@@ -27,8 +27,8 @@ def _widths(_context: object, _option: object, text: str | None) -> tuple[int, .
 
 
 @click.command("train-and-export")
-@click.argument("data", nargs=-1, required=True)
-@click.option("--layout", required=True, help="`ogw`, `ogw:KHZ` or a TOML file.")
+@options.data
+@options.layout
 @click.option(
     "--out",
     required=True,
@@ -102,5 +102,6 @@ def command(data: tuple[str, ...], layout: str, out: str, method: Any, **given: 
             raise click.UsageError(f"{option.opts[0]} needs --method {_METHOD_OF[option.name]}.")
     model = train(data, load_layout(layout), method, **given)
     model.save(out)
-    click.echo("\n".join(model.notes["summary"]))
+    for line in model.notes["summary"]:
+        output.line(line)
     click.echo(f"Wrote {out}: model {model.node.ident}, {len(model.blob) / 1e3:.1f} kB on a node.")
