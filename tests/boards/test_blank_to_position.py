@@ -14,7 +14,7 @@ from lambnode.emulation.scene import Scene
 from lambnode.layout import Layout, ogw_layout
 from lambnode.layout_file import layout_toml
 from lambnode.link import Node
-from lambnode.location.imaging import mesh
+from lambnode.location.waves import mesh
 from lambnode.model import load_model
 from lambnode.residuals import residual_model, residual_of
 from lambnode.simulation import Damage, Plate

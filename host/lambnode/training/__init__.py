@@ -1,12 +1,11 @@
 """From records to a model."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 from lambnode.errors import InputError
 from lambnode.layout import Layout
-from lambnode.measurement import Measurement, Pair
+from lambnode.measurement import Pair
 from lambnode.model import StoredModel
 from lambnode.training.source import Data, Source
 
