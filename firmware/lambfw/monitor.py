@@ -93,5 +93,5 @@ def _keep_spectra(judge: Judge, temperature_mc: int, sequence: int) -> None:
 
         model = judge.model
         scan_bytes = len(model.paths) * (2 * model.samples + 100)
-        spectra = judge.inspector.spectra  # type: ignore[attr-defined]
+        spectra = judge.inspector.spectra
         keep(model.ident, temperature_mc, sequence, spectra, scan_bytes)

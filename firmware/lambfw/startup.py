@@ -44,15 +44,21 @@ def prepare(node: Node) -> None:
     unload("selftest", "specimen", "config", "wiring")
     node.channels[0].write(busy, 0)
     node.base_heap_bytes = heap_bytes()
-    if failed_check:
-        node.fault = "the self-test failed: " + failed_check
-    elif not node.fault and (tried or not node.trial):
+    if not (failed_check or node.fault) and (tried or not node.trial):
         try:
             node.judge = _open_model((tried or storage.installed()).get("model"))
+            if node.judge and node.judge.model.method == "residual":
+                node.channels[0].write(busy, 0)
+                failed_check = load("residual_selftest").run()
+                unload(
+                    "residual_selftest", "specimen", "locator", "locator_envelope", "locator_image"
+                )
         except MemoryError:
             node.fault = "the model does not fit in its memory"
         except Exception as error:
             node.fault = "the model cannot be used: %s" % (str(error) or repr(error))
+    if failed_check:
+        node.judge, node.fault = None, "the self-test failed: " + failed_check
 
     rate_hz = node.judge and node.judge.model.sample_rate_hz
     if node.trial or not (node.judge or node.fault):

@@ -112,7 +112,10 @@ def test_a_recording_leaves_out_clipped_paths(start, scene):
     with Node.open(start().port) as node:
         scene.set(condition=Condition(gain=12))
         made = node.measure()
-    assert 0 < len(made.pairs) < 66 and np.abs(made.traces_v[:, 70:]).max() < 1
+    assert (
+        0 < made.traces_v.any(axis=1).sum() < len(made.pairs) == 66
+        and np.abs(made.traces_v[:, 70:]).max() < 1
+    )
 
 
 @pytest.mark.parametrize("board", ["unix", pytest.param("pico", marks=pytest.mark.boards)])

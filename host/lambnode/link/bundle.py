@@ -51,7 +51,7 @@ class Firmware:
             folder = Path(scratch)
             for name, source in self.sources.items():
                 (folder / name).write_bytes(_for_board(source))
-                # Line numbers and file names would cost a Pico 3 kB of heap.
+                # Line numbers and file names would cost heap.
                 flags = (f"-march={architecture}", "-O3", "-s", name.removesuffix(".py"))
                 compiler = mpy_cross.run(
                     *flags, name, cwd=folder, stderr=subprocess.PIPE, text=True

@@ -40,14 +40,16 @@ def measurement(
     carrier_khz: float,
     temperature_mc: int | None,
 ) -> Measurement:
-    """A record has no place for flags, so flagged traces are left out."""
-    sound = [trace for trace in traces if not trace.flags]
-    volts = [(np.frombuffer(each.samples, "<u2") - 32768.0) * 2.0**each.exponent for each in sound]
+    """A record has no place for flags, so a flagged trace is flat: that reads as a faulty path."""
+    volts = [
+        (np.frombuffer(each.samples, "<u2") - 32768.0) * (0 if each.flags else 2.0**each.exponent)
+        for each in traces
+    ]
     return Measurement(
         name,
         np.array(volts),
         sample_rate_hz,
-        tuple(trace.pair for trace in sound),
+        tuple(trace.pair for trace in traces),
         temperature_c=None if temperature_mc is None else temperature_mc / 1000,
         carrier_khz=carrier_khz,
     )

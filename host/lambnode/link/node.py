@@ -175,7 +175,7 @@ class Node:
         return verdicts if last is None else verdicts[max(0, len(verdicts) - last) :]
 
     def measure(self, name: str = "measurement") -> Measurement:
-        """A scan of every path of the node's layout. Clipped and missing traces are left out."""
+        """A scan of every path of the node's layout. Clipped and missing traces are flat."""
         setup = self.call("setup")
         layout = self.layout(setup)
         own_time_base = None if self.status["passive"] else self.status["model_time_base"]

@@ -52,9 +52,9 @@ def record(
                     time.sleep(max(interval_s, 0.5))
                 made = replace(node.measure(f"{run}-{number:04}"), label=label, run=run)
                 faults = [
-                    f"{'-'.join(pair)} is clipped or missing, and left out"
-                    for pair in layout.pairs
-                    if pair not in made.pairs
+                    f"{'-'.join(pair)} is clipped or missing, and saved flat"
+                    for pair, trace_v in zip(made.pairs, made.traces_v, strict=True)
+                    if not trace_v.any()
                 ]
                 if made.temperature_c is None:
                     faults.append("the probe gives no temperature")
