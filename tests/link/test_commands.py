@@ -108,7 +108,7 @@ def test_record_labels_steps_in_temperature_and_adds_to_its_folder(start, scene,
     assert np.abs(cold.traces_v[0] - true_v).max() < 1e-3
 
 
-def test_a_recording_leaves_out_clipped_paths(start, scene):
+def test_a_recording_saves_clipped_paths_flat(start, scene):
     with Node.open(start().port) as node:
         scene.set(condition=Condition(gain=12))
         made = node.measure()

@@ -4,7 +4,7 @@ import pytest
 
 from lambnode.emulation import emulate
 from lambnode.emulation.scene import Scene
-from lambnode.errors import InputError
+from lambnode.errors import InputError, NodeError
 from lambnode.inspection import Judge
 from lambnode.link import Node, flash
 from lambnode.model import load_model
@@ -14,6 +14,7 @@ from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
 from lambnode.upkeep import accept, candidates_in, extend
 from support.cli import run_cli
+from support.nodes import edited_firmware
 
 FIRST, SECOND = Damage(130, 330), Damage(370, 160)
 
@@ -92,3 +93,11 @@ def test_extend_and_accept_through_a_node(narrow, tmp_path, monkeypatch):
         assert state_after(2, damages=[FIRST]) == "damaged"
         run("accept")
         assert state_after(2) == "healthy"
+
+
+def test_a_node_whose_residual_kernels_are_wrong_refuses_the_model(narrow, tmp_path):
+    firmware = edited_firmware(
+        tmp_path / "edited", baseline="_signed = lambda cells, index: cells[index]"
+    )
+    with emulate("unix") as board, pytest.raises(NodeError, match="self-test failed: residual"):
+        flash(narrow[1], board.port, firmware=firmware)
