@@ -1,7 +1,6 @@
 """4096 samples to max and tmax on MicroPython's unix port, beside C and SciPy."""
 
 import ctypes
-import json
 import subprocess
 import timeit
 import tracemalloc
@@ -11,11 +10,11 @@ import numpy as np
 import pytest
 from scipy.signal import hilbert
 
-import lambfw
 from lambfw.envelope import Extractor
 from lambfw.specimen import noisy_record
 from lambfw.timing import LONG
-from lambnode.emulation.unix import micropython_path
+from lambnode.emulation import emulate
+from lambnode.link.bench import bench
 from support.oracle import FINE, accuracy, period_points, scipy_envelope
 
 WORK = "4096 samples to max and tmax, unix port"
@@ -23,14 +22,14 @@ SAMPLES = np.array(noisy_record(*LONG[:2]))
 GATE = LONG[3]
 
 
+@pytest.fixture(scope="module")
 def node_s():
-    script = "import json; from lambfw import timing; print(json.dumps(timing.measure()))"
-    environment = {"MICROPYPATH": str(Path(lambfw.__file__).parents[1])}
-    output = subprocess.check_output([micropython_path(), "-c", script], env=environment)
-    return json.loads(output)["envelope_4096_us"] / 1e6
+    """Times a flashed node, whose cross-compiled code has one register fewer than source has."""
+    with emulate("unix") as board:
+        yield lambda: bench(board.port)["envelope_4096_us"] / 1e6
 
 
-def side_by_side(compare, name, rival, calls, memory_bytes, found, must, aim):
+def side_by_side(compare, node_s, name, rival, calls, memory_bytes, found, must, aim):
     """The two take turns, and each keeps its best, so that other load favours neither."""
     turns = [(node_s(), min(timeit.repeat(rival, number=1, repeat=20)) / calls) for _ in range(5)]
     ours_s, rival_s = np.min(turns, axis=0)
@@ -58,14 +57,16 @@ def c_library(tmp_path):
     return ctypes.CDLL(library)
 
 
-def test_beside_textbook_c(compare, c_library):
+def test_beside_textbook_c(compare, node_s, c_library):
     memory_bytes, height = c_library.prepare(), ctypes.c_double()
 
     def rival():
         return c_library.peak(SAMPLES.ctypes, GATE, 30, ctypes.byref(height))
 
     sample = rival()
-    side_by_side(compare, "textbook C, -O2", rival, 30, memory_bytes, (height.value, sample), 7, 10)
+    side_by_side(
+        compare, node_s, "textbook C, -O2", rival, 30, memory_bytes, (height.value, sample), 7, 10
+    )
 
 
 def scipy_peak():
@@ -75,7 +76,7 @@ def scipy_peak():
     return envelope[sample], GATE + sample
 
 
-def test_beside_scipy(compare):
+def test_beside_scipy(compare, node_s):
     tracemalloc.start()
     found, memory_bytes = scipy_peak(), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -84,4 +85,4 @@ def test_beside_scipy(compare):
         for _ in range(30):
             scipy_peak()
 
-    side_by_side(compare, "scipy.signal.hilbert", rival, 30, memory_bytes, found, 7, 10)
+    side_by_side(compare, node_s, "scipy.signal.hilbert", rival, 30, memory_bytes, found, 7, 10)
