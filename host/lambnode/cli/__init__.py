@@ -1,5 +1,7 @@
 """The command line. It only parses and prints; each module in commands/ holds one `command`."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -39,6 +41,9 @@ class Commands(click.Group):
 @click.version_option(package_name="lambnode")
 def main() -> None:
     """Guided-wave damage monitoring for composite plates."""
+    # Loading numba makes many lasting objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def train_and_export() -> None:

@@ -100,7 +100,8 @@ def compile_kernel(source: Callable[..., Any]) -> Callable[..., Any]:
         for name, kind in source.__annotations__.items()
         if name != "return"
     )
-    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(source)
+    # Kernels last microseconds, so handing over the GIL for each would cost more than it gains.
+    dispatcher = numba.njit(cache=True, error_model="numpy")(source)
     _dispatchers.append(dispatcher)
     return dispatcher.compile(signature)
 
