@@ -68,6 +68,7 @@ def test_damage_is_placed_within_a_second_and_150_kb(lambnode, ogw_node, celsius
     assert verdict["state"] == "damaged"
     assert math.dist((verdict["x_mm"], verdict["y_mm"]), place_mm) < 15
     # Counted cycles, not this machine's time.
+    print(f"\n66 paths: {verdict['compute_us']} us, {verdict['heap_bytes']} bytes")
     assert verdict["compute_us"] <= 1_000_000
     assert verdict["heap_bytes"] <= 150_000
 
@@ -109,4 +110,5 @@ def test_six_paths_take_at_most_50_ms(lambnode, tmp_path):
         damaged = live_verdict(lambnode, pico, scene, 30.7, [Damage(210, 270)])
     assert (healthy["state"], damaged["state"]) == ("healthy", "damaged")
     assert damaged["x_mm"] is not None
+    print(f"\nSix paths: {healthy['compute_us']} us healthy, {damaged['compute_us']} us damaged")
     assert max(healthy["compute_us"], damaged["compute_us"]) <= 50_000
