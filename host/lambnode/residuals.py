@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from lambfw.inspector import open_inspector
 from lambnode.baseline.compare import Compared, compare
 from lambnode.baseline.curve import Baseline, correlation
 from lambnode.baseline.export import node_baseline, node_spectra
 from lambnode.baseline.reference import Reference
-from lambnode.digitise import digitise
 from lambnode.errors import InputError
-from lambnode.inspection import run_inspector
+from lambnode.inspection import Judge
 from lambnode.layout import Layout
 from lambnode.location import FittedLocator
 from lambnode.measurement import Measurement, Pair
@@ -171,8 +169,9 @@ def residual_model(model: StoredModel) -> ResidualModel:
 def residual_of(model: StoredModel, measurement: Measurement) -> Compared:
     """In floating point, on the paths that the node finds usable."""
     fitted = residual_model(model)
-    inspector: Any = open_inspector(StoredModel(model.content).node)
-    run_inspector(inspector, digitise(measurement, inspector.model))
+    judge = Judge(model)
+    judge(measurement)
+    inspector: Any = judge.inspector()
     spectra, usable = node_spectra(bytes(inspector.spectra), len(model.pairs))
     if not usable.any() or inspector.signal_mc is None:
         raise InputError(f"{measurement.name}: its paths or its temperature allow no residual.")
