@@ -1,7 +1,8 @@
 """A plate to develop against. docs/simulator.md says what it models and what it leaves out."""
 
-from lambnode.simulation.condition import Condition, Damage, history
+from lambnode.simulation.condition import Condition, Damage, Recorder, Sun, history
 from lambnode.simulation.physics import Physics
 from lambnode.simulation.plate import Plate
+from lambnode.simulation.recorder import recorded
 
-__all__ = ["Condition", "Damage", "Physics", "Plate", "history"]
+__all__ = ["Condition", "Damage", "Physics", "Plate", "Recorder", "Sun", "history", "recorded"]

@@ -7,6 +7,8 @@ import numpy as np
 
 from lambnode.measurement import Pair
 
+USUAL_AVERAGES = 16
+"""The shots behind a trace that has the plate's stated noise."""
 _REVERSAL_K = 5.0
 
 
@@ -22,11 +24,51 @@ class Damage:
 
 
 @dataclass(frozen=True)
+class Sun:
+    """A warm patch, which fades as a Gaussian of that radius. The probe does not feel it."""
+
+    x_mm: float
+    y_mm: float
+    rise_k: float
+    radius_mm: float = 100.0
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """The faults of wiring and instruments, which leave the structure as it is."""
+
+    noise_v: float = 0.0
+    """White noise, beside what the traces already hold."""
+    spike_v: float = 0.0
+    """One sample of each of `spiked_paths` traces is this much higher."""
+    spiked_paths: int = 1
+    tone_v: float = 0.0
+    tone_khz: float = 0.0
+    hum_v: float = 0.0
+    bits: int = 0
+    """Of a converter whose range just holds the largest trace; 0 for no rounding."""
+    late_samples: float = 0.0
+    """The trigger's error, on `late_paths` or else on all."""
+    late_paths: Collection[str | Pair] = ()
+    jitter_samples: float = 0.0
+    """Each trace's trigger is off by up to this much, either way."""
+    inverted: Collection[str | Pair] = ()
+    """Transducers or paths of reversed polarity."""
+    swapped: Pair | None = None
+    """Two transducers that are on each other's wires."""
+
+
+@dataclass(frozen=True)
 class Condition:
     """Everything about a measurement but its temperature and its damage."""
 
     gradient_k: tuple[float, float] = (0.0, 0.0)
     """The rise from edge to edge, along x and y. The probe is at the centre."""
+    sun: Sun | None = None
+    moisture_percent: float = 0.0
+    """The stiffness that the matrix has lost."""
+    load_percent: float = 0.0
+    """The speed that waves along x have gained. Those along y gain none."""
     debonded: Mapping[str, float] = field(default_factory=dict)
     """The share of each transducer's bond that is lost, 0 to 1. It weakens and delays."""
     dead: Collection[str | Pair] = ()
@@ -38,6 +80,10 @@ class Condition:
     warming: float = 0.0
     """The state of the hysteresis: 1 after long warming, -1 after long cooling."""
     age_years: float = 0.0
+    cycles: float | None = None
+    """Of the burst, where the generator is not set as the layout says."""
+    averages: int = USUAL_AVERAGES
+    recorder: Recorder | None = None
 
 
 def history(days: Iterable[float], temperatures_c: Iterable[float]) -> Iterator[Condition]:

@@ -1,6 +1,7 @@
 """A plate with its transducers and electronics, which gives measurements."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -11,10 +12,11 @@ from lambnode.arrays import BoolArray, ComplexArray, FloatArray, IntArray
 from lambnode.errors import InputError
 from lambnode.layout import Layout, ogw_layout
 from lambnode.measurement import Label, Measurement, Pair, Point
-from lambnode.simulation.condition import Condition, Damage
+from lambnode.simulation.condition import USUAL_AVERAGES, Condition, Damage
 from lambnode.simulation.laminate import MODES, NOMINAL_C
 from lambnode.simulation.physics import Physics
 from lambnode.simulation.rays import Rays, trace_rays
+from lambnode.simulation.recorder import among, recorded
 from lambnode.simulation.waves import Wave
 
 TEMPERATURE_RANGE_C = (-80.0, 150.0)
@@ -56,11 +58,12 @@ class Plate:
     def ogw(cls, carrier_khz: float = 40, seed: int = 0) -> "Plate":
         return cls.for_layout(ogw_layout(carrier_khz), seed)
 
-    def burst(self, sample_rate_hz: float) -> FloatArray:
+    def burst(self, sample_rate_hz: float, cycles: float | None = None) -> FloatArray:
         """The layout's Hann-windowed burst, with a peak of about 1 V."""
-        times_s = np.arange(np.ceil(self.layout.burst_us * 1e-6 * sample_rate_hz)) / sample_rate_hz
-        phase = 2e3 * np.pi * self.layout.carrier_khz * times_s
-        return np.sin(phase) * (1 - np.cos(phase / self.layout.cycles)) / 2
+        layout = replace(self.layout, cycles=cycles or self.layout.cycles)
+        times_s = np.arange(np.ceil(layout.burst_us * 1e-6 * sample_rate_hz)) / sample_rate_hz
+        phase = 2e3 * np.pi * layout.carrier_khz * times_s
+        return np.sin(phase) * (1 - np.cos(phase / layout.cycles)) / 2
 
     def response(
         self,
@@ -92,6 +95,9 @@ class Plate:
         drive_v = np.asarray(drive, float)[:samples]
         ends = self._ends(pairs)
         rays = self._path_rays(tuple(pairs))
+        if sun := condition.sun:
+            x_mm, y_mm = (sun.x_mm, sun.y_mm) - self._origin_mm
+            condition = replace(condition, sun=replace(sun, x_mm=x_mm, y_mm=y_mm))
 
         # Only rays that arrive within the record count. A scattered ray has two such legs, and
         # the transform's period must hold both, or they would wrap round to the start.
@@ -141,13 +147,14 @@ class Plate:
     ) -> Measurement:
         """A labelled scan with noise and offset. Its temperature is the probe's reading."""
         pairs = self.layout.pairs if pairs is None else tuple(pairs)
-        drive_v = self.burst(sample_rate_hz)
+        drive_v = self.burst(sample_rate_hz, condition.cycles)
         traces_v = self.responses(
             pairs, drive_v, sample_rate_hz, samples, temperature_c, damages, condition
         )
         physics = self.physics
         probe_c = temperature_c + condition.probe_bias_k + rng.normal(0, physics.probe_error_k)
-        traces_v += physics.noise_v * rng.standard_normal(traces_v.shape, np.float32)
+        noise_v = physics.noise_v * (USUAL_AVERAGES / condition.averages) ** 0.5
+        traces_v += noise_v * rng.standard_normal(traces_v.shape, np.float32)
         offsets = 1 + rng.normal(0, 0.25) + rng.normal(0, 0.1, (len(pairs), 1))
         ramps = rng.normal(0, 0.05, (len(pairs), 1)) * np.linspace(-1, 1, samples)
         traces_v += physics.offset_v * (offsets + ramps)
@@ -159,7 +166,7 @@ class Plate:
             positions_mm=tuple((damage.x_mm, damage.y_mm) for damage in damages),
             size_mm=max((damage.diameter_mm for damage in damages), default=None),
         )
-        return Measurement(
+        measurement = Measurement(
             name,
             traces_v,
             sample_rate_hz,
@@ -169,6 +176,10 @@ class Plate:
             carrier_khz=self.layout.carrier_khz,
             run=run,
         )
+        if condition.recorder is None:
+            return measurement
+        self._among(pairs, [*condition.recorder.inverted, *condition.recorder.late_paths])
+        return recorded(measurement, condition.recorder, rng)
 
     def _check(
         self, sample_rate_hz: float, temperature_c: float, damages: Sequence[Damage]
@@ -198,6 +209,9 @@ class Plate:
         physics = self.physics
         warmer_k = (self._places_mm / self._size_mm - 0.5) @ condition.gradient_k
         warmer_k += temperature_c - NOMINAL_C
+        if sun := condition.sun:
+            apart_mm = np.linalg.norm(self._places_mm - (sun.x_mm, sun.y_mm), axis=1)
+            warmer_k += sun.rise_k * np.exp(-((apart_mm / sun.radius_mm) ** 2) / 2)
         gains = self._gains * np.exp(
             physics.gain_per_k * warmer_k + self._gain_ageing * condition.age_years
         )
@@ -213,8 +227,9 @@ class Plate:
         return np.array([[self._index[name] for name in pair] for pair in pairs])
 
     def _among(self, pairs: Sequence[Pair], faulty: Collection[str | Pair]) -> BoolArray:
+        """Unlike `among`, this names any transducer that the layout lacks."""
         self._ends([(part, part) if isinstance(part, str) else part for part in faulty])
-        return np.array([any(part in faulty for part in (*p, p, p[::-1])) for p in pairs])
+        return among(pairs, faulty)
 
     def _trace(self, starts_mm: FloatArray, ends_mm: FloatArray) -> Rays:
         return trace_rays(starts_mm, ends_mm, self._size_mm, self.layout.stiffeners, _RAYS["A0"])

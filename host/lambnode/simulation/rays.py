@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import erf
 
 from lambnode.arrays import FloatArray, IntArray
 from lambnode.layout import Stiffener
@@ -29,6 +30,18 @@ class Rays:
     """The same inside stiffeners."""
     moments_mm: FloatArray
     """Position from the centre, in plate sizes, integrated along the ray: x and y."""
+    corners_mm: FloatArray
+    """The ray's ends and reflection points, shape (routes, rays, corners, 2)."""
+
+    def under_patch_mm(self, centre_mm: FloatArray, radius_mm: float) -> FloatArray:
+        """A Gaussian patch of height 1, integrated along each ray."""
+        starts = (self.corners_mm[:, :, :-1] - centre_mm) / (np.sqrt(2) * radius_mm)
+        legs = np.diff(self.corners_mm, axis=2) / (np.sqrt(2) * radius_mm)
+        lengths = np.linalg.norm(legs, axis=-1)
+        along = np.sum(starts * legs, axis=-1) / np.maximum(lengths, 1e-12)
+        heights = np.exp(along**2 - np.sum(starts**2, axis=-1))
+        crossed = erf(along + lengths) - erf(along)
+        return np.sqrt(np.pi / 2) * radius_mm * np.sum(heights * crossed, axis=-1)
 
     def __getitem__(self, key: object) -> "Rays":
         return Rays(*(array[key] for array in vars(self).values()))
@@ -78,6 +91,7 @@ def trace_rays(
         integrated(1 - inside),
         integrated(inside),
         np.einsum("prl,prlc->prc", leg_lengths_mm, middles),
+        corners_mm,
     )
 
 

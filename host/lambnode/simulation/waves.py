@@ -1,5 +1,7 @@
 """One wave mode on its rays, and what a scatterer adds, as spectra."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import jv
 
@@ -30,10 +32,13 @@ class Wave:
         self._gradient_k = np.array(condition.gradient_k)
         offset_k = physics.ageing_k_per_year * condition.age_years
         offset_k -= physics.hysteresis_k * condition.warming
-        skin = physics.laminate
+        self._sun = condition.sun
+        wet_scale = physics.laminate.matrix_scale * (1 - condition.moisture_percent / 100)
+        skin = replace(physics.laminate, matrix_scale=wet_scale)
+        to_series = _TO_SERIES / (1 + condition.load_percent / 100 * np.cos(_DIRECTIONS_RAD) ** 2)
         foot = skin.under_stiffener(physics.stiffener_adhesive_mm)
         in_skin, in_foot, warmer = (
-            _TO_SERIES
+            to_series
             @ part.wavenumbers_per_mm(mode, frequencies_hz, _DIRECTIONS_RAD, at_c, offset_k)
             for part, at_c in (
                 (skin, temperature_c),
@@ -92,6 +97,9 @@ class Wave:
         parts = np.hstack([amplitudes.real, amplitudes.imag]).astype(np.float32)
         rays = rays[:, :count]
         heating = (rays.moments_mm @ self._gradient_k)[..., None]
+        if sun := self._sun:
+            crossed_mm = rays.under_patch_mm(np.array([sun.x_mm, sun.y_mm]), sun.radius_mm)
+            heating += sun.rise_k * crossed_mm[..., None]
         travel = np.concatenate([rays.skin_mm, rays.stiffened_mm, heating], -1, dtype=np.float32)
         lengths = np.stack([rays.skin_mm[..., 0], rays.stiffened_mm[..., 0]], -1, dtype=np.float32)
 
