@@ -1,22 +1,23 @@
 """A measurement's band spectra, and the healthy ones that they are compared with.
 
 The baseline is a cubic B-spline in temperature. Its knots stay in the model's stream, and only the
-four that a path needs are read. Every spectrum is 16-bit cells with a norm of at most 2**14, so by
-Cauchy-Schwarz no dot product, nor any part of one, can reach 2**30.
+four that a path needs are read. Every spectrum is a vector of the kind that vectors.py takes.
 """
 
 import micropython
 from micropython import const
 
+from .arithmetic import scaled
 from .envelope import Extractor
 from .model import Model
+from .peak import root
 from .pointers import ptr16, ptr32
 from .tables import zeros
+from .vectors import COEFFICIENT_BIAS, MEASURE, project
 
-CELL_BIAS = const(1 << 15)
+_CELL_BIAS = const(1 << 15)
 EXPONENT_BIAS = const(512)
 _BAND_BIAS = const(1 << 18)
-_SUM_BIAS = const((1 << 30) - 1)
 
 
 @micropython.viper
@@ -44,7 +45,7 @@ def _store(band: ptr32, value: int, cells: int, spectra: ptr16, at: int, energy:
     for index in range(cells):
         value = band[index] - _BAND_BIAS
         value = ((value >> (shift - 1)) + 1) >> 1 if shift > 0 else value * (1 << (0 - shift))
-        spectra[index] = value + CELL_BIAS
+        spectra[index] = value + _CELL_BIAS
         total += value * value
     energy[0] = total
     return shift
@@ -53,7 +54,7 @@ def _store(band: ptr32, value: int, cells: int, spectra: ptr16, at: int, energy:
 @micropython.viper
 def _blend(knots: ptr16, total: int, out: ptr16, w0: int, w1: int, w2: int, w3: int) -> int:
     """The sum of four consecutive knots of `total` cells, under Q14 weights."""
-    offset = (CELL_BIAS << 14) - CELL_BIAS * (w0 + w1 + w2 + w3) + 8192
+    offset = (_CELL_BIAS << 14) - _CELL_BIAS * (w0 + w1 + w2 + w3) + 8192
     second = total
     third = 2 * total
     fourth = 3 * total
@@ -69,42 +70,11 @@ def _blend(knots: ptr16, total: int, out: ptr16, w0: int, w1: int, w2: int, w3: 
 
 
 @micropython.viper
-def _products(re: int, im: int, x: ptr16, b: ptr16, out: ptr32) -> int:
-    """Three dot products over `im` cells: of x, from its cell `re`, with b and with i b; and bb."""
-    x = ptr16(int(x) + 2 * re)
-    end = int(x) + 2 * im
-    xb = xq = bb = _SUM_BIAS
-    while int(x) ^ end:
-        im = CELL_BIAS
-        x_re = x[0] - im
-        x_im = x[1] - im
-        re = b[0] - im
-        im = b[1] - im
-        xb = x_re * re + xb
-        xb = x_im * im + xb
-        xq = x_im * re + xq
-        xq = (0 - im) * x_re + xq
-        re *= re
-        bb = im * im + re + bb
-        x = ptr16(int(x) + 4)
-        b = ptr16(int(b) + 4)
-    out[0] = xb
-    out[1] = xq
-    out[2] = bb
-    return 0
-
-
-@micropython.viper
-def _signed(cells: ptr32, index: int) -> int:
-    return cells[index] - _SUM_BIAS
-
-
-@micropython.viper
 def _subtract(band: ptr32, x: ptr16, b: ptr16, at: int, cells: int, gain: int) -> int:
     """x less gain * b, for a Q12 gain of at most 14."""
     x = ptr16(int(x) + 2 * at)
     for index in range(cells):
-        value = ((x[index] - CELL_BIAS) << 12) - (b[index] - CELL_BIAS) * gain
+        value = ((x[index] - _CELL_BIAS) << 12) - (b[index] - _CELL_BIAS) * gain
         band[index] = ((value + 2048) >> 12) + _BAND_BIAS
     return 0
 
@@ -123,18 +93,20 @@ class Baseline:
         self._knots_at = model.table_at("knots")
         self._exponents = model.table("knot_exponents")
         self._knots = zeros("H", 4 * self.cells)
-        self._value = zeros("H", self.cells)
-        self._slope = zeros("H", self.cells)
-        self._sums = zeros("i", 3)
+        self.value = zeros("H", self.cells)
+        self.slope = zeros("H", self.cells)
+        """Over one step of the knots."""
+        self._found = zeros("i", 2)
         self.choose(self.first_mc)
 
-    @micropython.native
-    def store(self, path: int, extractor: Extractor, exponent: int) -> None:
-        """Keep the extractor's band, of a trace with that exponent."""
+    def store(self, path: int, extractor: Extractor, exponent: int) -> int:
+        """Keep the extractor's band, of a trace with that exponent. Returns what it gains."""
         at = path * (self.cells + 1)
-        shift = _store(extractor.band, 0, self.cells, self.spectra, at, self._sums)
-        self.spectra[at + self.cells] = extractor.band_exponent + exponent + shift + EXPONENT_BIAS
-        self.energies[path] = self._sums[0]
+        shift = _store(extractor.band, 0, self.cells, self.spectra, at, self._found)
+        shift += extractor.band_exponent
+        self.spectra[at + self.cells] = exponent + shift + EXPONENT_BIAS
+        self.energies[path] = self._found[0]
+        return shift
 
     def forget(self, path: int) -> None:
         self.spectra[path * (self.cells + 1) + self.cells] = 0
@@ -143,7 +115,6 @@ class Baseline:
         """The measured spectrum's exponent, less the baseline's."""
         return self.spectra[path * (self.cells + 1) + self.cells] - self._exponents[path]
 
-    @micropython.native
     def choose(self, temperature_mc: int) -> int:
         """Set the temperature of what follows. Returns it, held within the spline's span."""
         above_mc = min(max(temperature_mc - self.first_mc, 0), self.segments * self.step_mc - 1)
@@ -153,44 +124,33 @@ class Baseline:
         tt, ss = t * t >> 14, s * s >> 14
         ttt, sss = tt * t >> 14, ss * s >> 14
         w0, w1, w3 = sss // 6, 10923 - tt + ttt // 2, ttt // 6
-        self._weights = (w0, w1, 16384 - w0 - w1 - w3, w3)
+        self._for_value = (self._knots, self.cells, self.value, w0, w1, 16384 - w0 - w1 - w3, w3)
         w0, w1, w3 = -(ss // 2), 3 * tt // 2 - 2 * t, tt // 2
-        self._slope_weights = (w0, w1, -w0 - w1 - w3, w3)
-        return self.first_mc + above_mc
+        self._for_slope = (self._knots, self.cells, self.slope, w0, w1, -w0 - w1 - w3, w3)
+        self.temperature_mc = self.first_mc + above_mc
+        return self.temperature_mc
 
-    @micropython.native
-    def _evaluate(self, path: int) -> None:
+    def evaluate(self, path: int, with_slope: bool = False) -> None:
         knot = path * (self.segments + 3) + self._segment
         self._stream.seek(self._knots_at + 2 * self.cells * knot)
         self._stream.readinto(self._knots)  # type: ignore[attr-defined]
-        w0, w1, w2, w3 = self._weights
-        _blend(self._knots, self.cells, self._value, w0, w1, w2, w3)
+        _blend(*self._for_value)
+        if with_slope:
+            _blend(*self._for_slope)
 
-    @micropython.native
-    def overlap(self, path: int) -> "tuple[int, int]":
-        """The dot products xb and bb, of the measured x and the baseline b."""
-        self._evaluate(path)
-        _products(path * (self.cells + 1), self.cells, self.spectra, self._value, self._sums)
-        return _signed(self._sums, 0), _signed(self._sums, 2)
+    def correlation(self, path: int, healthy_path: int) -> "tuple[int, int]":
+        """Of one path's spectrum with another's baseline, as a phasor with nothing fitted."""
+        self.evaluate(healthy_path)
+        found, cells = self._found, self.cells
+        energy = project(path * (cells + 1), 0, self.spectra, self.value, cells, MEASURE, found)
+        re, im = found[0] - COEFFICIENT_BIAS, found[1] - COEFFICIENT_BIAS
+        found[0] = scaled(energy, 1 << 24, self.energies[path] + 1)
+        ratio = root(found, 0)
+        return re * ratio >> 12, im * ratio >> 12
 
-    @micropython.native
-    def products(self, path: int) -> "tuple[int, ...]":
-        """xb, xq, xd, bb, bd, qd and dd: q is i b, and d the baseline's slope over a knot step."""
-        sums, cells, slope = self._sums, self.cells, self._slope
-        xb, bb = self.overlap(path)
-        xq = _signed(sums, 1)
-        w0, w1, w2, w3 = self._slope_weights
-        _blend(self._knots, cells, slope, w0, w1, w2, w3)
-        _products(0, cells, slope, self._value, sums)
-        bd, qd = _signed(sums, 0), _signed(sums, 1)
-        _products(path * (cells + 1), cells, self.spectra, slope, sums)
-        return xb, xq, _signed(sums, 0), bb, bd, qd, _signed(sums, 2)
-
-    @micropython.native
     def residual(self, path: int, gain_q12: int, extractor: Extractor) -> None:
-        """Leave the spectrum less the scaled baseline in the extractor's band, in volts."""
-        self._evaluate(path)
+        """Leave the spectrum less `value` times the gain in the extractor's band, in volts."""
         at, scale = path * (self.cells + 1), self.scale(path)
         gain_q12 = gain_q12 >> scale if scale > 0 else gain_q12 << -scale
-        _subtract(extractor.band, self.spectra, self._value, at, self.cells, min(gain_q12, 57344))
+        _subtract(extractor.band, self.spectra, self.value, at, self.cells, min(gain_q12, 57344))
         extractor.band_exponent = self.spectra[at + self.cells] - EXPONENT_BIAS

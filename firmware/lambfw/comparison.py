@@ -1,110 +1,306 @@
-"""Each path against the baseline: its gain, its temperature, and what neither explains."""
+"""Each path against the baseline: what its electronics and its warmth explain, and what is left.
 
-import micropython
+The work is done on the envelope's complex points, about one a period. The record's two ends are
+left out, since crosstalk, hum and any error of the trigger gather there.
+"""
+
+from array import array
+
 from micropython import const
 
+from . import echoes
+from .arithmetic import MILLION, scaled
 from .baseline import Baseline
+from .envelope import Extractor
+from .fft import transform
+from .model import Model
 from .peak import root
-from .tables import rounded, zeros
+from .plan import bit_length
+from .roughness import NOISE_BITS
+from .tables import FRACTION_BITS, reversed_bits, rounded, sine, square_root, zeros
+from .vectors import (
+    CELL_BIAS,
+    COEFFICIENT_BIAS,
+    MEASURE,
+    ONE,
+    REMOVE,
+    REMOVE_REAL,
+    angle_of,
+    fold,
+    gather,
+    phasor,
+    project,
+    turn,
+)
 
 UNIT_GAIN = const(4096)
-MILLION = const(1000000)
-_LARGEST_GAIN = const(1 << 20)
+NOISY = const(30000)
+"""A path with this much NOISE has a signal only four times as strong."""
 
+# A path's figures. Gains are in UNIT_GAIN and angles in vectors.RADIAN.
+GAIN = const(0)
+PHASE = const(1)
+# The envelope's, as an angle of the carrier.
+DELAY = const(2)
+# Millikelvins above the temperature of the comparison, and the phase that a kelvin adds.
+WARMTH = const(3)
+RATE = const(4)
+# Of the first strong arrival alone: its gain over GAIN, phase, rate, and share of the energy.
+EARLY_GAIN = const(5)
+EARLY_PHASE = const(6)
+EARLY_RATE = const(7)
+EARLY_SHARE = const(8)
+# The rest are damage indices in millionths: half of an energy over the trace's own.
+INDEX = const(9)
+NOISE = const(10)
+# What a kelvin of its own would explain, and what would be left if all were as its quietest part.
+A_KELVIN = const(11)
+STEADY = const(12)
+# What stands above the noise: in all, on the first arrival, early and in phase, and in silences.
+WHOLE = const(13)
+FIRST = const(14)
+IN_PHASE = const(15)
+QUIET = const(16)
+# The same over the waves nearby, as it would be 20 periods after the burst.
+ECHO = const(17)
+_FIGURES = const(18)
 
-@micropython.viper
-def scaled(rest: int, left: int, divisor: int) -> int:
-    """rest * left / divisor, toward zero and held within 2**29, for any numbers under 2**30.
-
-    Long integers would do the same, but allocate, and take ten times as long on a Pico.
-    """
-    negative = (rest ^ left) >> 31
-    rest = (rest ^ (rest >> 31)) - (rest >> 31)
-    left = (left ^ (left >> 31)) - (left >> 31)
-    if divisor < 1:
-        divisor = 1
-    whole = rest // divisor
-    part = rest - whole * divisor
-    result = 0
-    rest = 0
-    bit = 29
-    while bit >= 0 and (left >> bit) == 0:
-        bit -= 1
-    while bit >= 0:
-        result <<= 1
-        rest = (rest << 1) - divisor
-        if rest >> 31:
-            rest += divisor
-        else:
-            result += 1
-        if (left >> bit) & 1:
-            result += whole
-            rest += part - divisor
-            if rest >> 31:
-                rest += divisor
-            else:
-                result += 1
-        if result >> 29:
-            result = 1 << 29
-            break
-        bit -= 1
-    return (result ^ negative) - negative
-
-
-def median(values: "list[int]") -> int:
-    values = sorted(values)
-    return (values[len(values) // 2] + values[(len(values) - 1) // 2]) // 2
+# In tenths of a period. The taper spreads a step over 1.7 periods, and a long burst adds one.
+_SKIPPED = const(24)
+# From when the first strong arrival is half as high: its first half, and it with its near echoes.
+_FIRST = const(45)
+_EARLY = const(90)
+_BLOCK = const(50)
+# The power of noise passes this multiple of its mean at one point in a thousand.
+_NOISE_MULTIPLE = const(7)
+# Up to this part of a tone is left after its removal.
+_TONE_SHARE = const(3000)
+# The rounding of the spectrum and the transform, at each point.
+_ROUNDING_POWER = const(3)
+# A tone is like itself ten periods later. Noise and echoes seldom correlate by 0.55.
+_TONE_LIKENESS = const(1240)
 
 
 class Comparison:
-    """Gains are in Q12, and damage indices (one less the correlation) in millionths."""
+    """`fit` leaves a path's figures, and its residual at the start of `vectors`."""
 
-    def __init__(self, baseline: Baseline, paths: int) -> None:
-        self.baseline = baseline
-        self.gains = [0] * paths
-        self.quadratures = [0] * paths
-        self.offsets_mc = [0] * paths
-        self.indices = [0] * paths
-        self._square = zeros("i", 1)
+    def __init__(self, model: Model, baseline: Baseline, extractor: Extractor) -> None:
+        plan, paths = extractor.plan, len(model.paths)
+        self.baseline, self.extractor = baseline, extractor
+        self.circle = circle = plan.envelope_points // 2
+        # In hundredths of a period.
+        step = 100 * plan.period_samples * plan.carrier_hz // (plan.sample_rate_hz * circle)
+        recorded = (plan.recorded_points + 1) // 2
+        self.first = min(-(-10 * _SKIPPED // step), recorded // 4)
+        last = recorded - min(-(-10 * _SKIPPED // step), recorded // 6)
+        self.points = points = last - self.first
+        self._order = array(
+            "H", [reversed_bits(-point % circle, circle) for point in range(self.first, last)]
+        )
+        self._first_points, self._early_points = 10 * _FIRST // step, 10 * _EARLY // step
+        self._tone_lag = min(1000 // step, points // 3)
+        self._bits = bit_length(circle)
 
-    @micropython.native
-    def _index(self, unexplained: int, energy: int) -> int:
-        """1 - sqrt(1 - u), as u / (1 + sqrt(1 - u)), which keeps its precision for a small u."""
-        share = scaled(unexplained, MILLION, energy)
-        # No fit explains more than there is, so that would be broken arithmetic: not a match.
-        share = MILLION if share < -1000 else min(max(share, 0), MILLION)
-        self._square[0] = MILLION - share
-        return share * 1000 // (1000 + root(self._square, 0))
+        # A bin is this many RADIANs of the carrier's angle, in 1/256.
+        self.bin_share = 256 * plan.sample_rate_hz * 4096 // (plan.period_samples * plan.carrier_hz)
+        self._tapers = (zeros("H", plan.bins), zeros("H", plan.bins))
+        for at in range(plan.bins):
+            height = rounded(sine(2 * at + 1, 4 * plan.bins), FRACTION_BITS - 14) ** 2 >> 14
+            off_carrier = ((plan.first_bin + at) * self.bin_share >> 8) - 4096
+            self._tapers[0][at] = CELL_BIAS + height
+            self._tapers[1][at] = CELL_BIAS + (height * off_carrier >> 10)
+        self._noise_gain = square_root((3 * plan.bins << 23) // plan.period_samples)
 
-    @micropython.native
-    def fit(self, path: int) -> None:
-        """Least squares on the baseline, its quadrature and its slope with temperature.
+        self.end = end = 100 * plan.samples * plan.carrier_hz // plan.sample_rate_hz
+        self._start = 100 * plan.start * plan.carrier_hz // plan.sample_rate_hz + self.first * step
+        self.step = step
+        self._quiet_divisor = end * end // (40 * step) + 1
+        self._given = given = zeros("i", echoes.CELLS)
+        given[echoes.POINTS] = points
+        given[echoes.FIRST_TIME] = (self._start << 16) // end
+        given[echoes.TIME_STEP] = (step << 16) // (end + step)
+        given[echoes.REACH] = 1 if step > 66 else 2
+        given[echoes.BLOCK] = min(10 * _BLOCK // step, points)
 
-        Gain, phase and a little warmth are what drift, a weak bond and a gradient change, so the
-        damage index is of what remains.
-        """
+        # The trace, the baseline, its slopes with frequency and with warmth, and one to spare.
+        self.vectors = zeros("H", 10 * points)
+        self._powers = [zeros("i", points + 2 * echoes.MARGIN) for _ in range(2)]
+        self._found = zeros("i", 2)
+        self._figures = zeros("i", _FIGURES * paths)
+        self._floors = model.table("healthy_indices")
+        self.noises = zeros("H", paths)
+        # How far each path's baseline is delayed to meet a trigger that is off.
+        self.shifts = zeros("i", paths)
+        self._learned = model.settings.get("components")
+        if self._learned:
+            self._stream, self._learned_at = model.stream, model.table_at("components")
+        # The angle that a tone turns by from point to point, once one has been heard.
+        self.tone: int | None = None
+
+    def store(self, path: int, exponent: int, noise: int) -> None:
+        """Keep the extractor's band. The trace has that exponent, and that Cleaner's noise."""
+        shift = self.baseline.store(path, self.extractor, exponent) + self._bits // 2
+        noise = scaled(noise, self._noise_gain, 16)
+        self.noises[path] = min(rounded(noise, shift + NOISE_BITS + 4), 32767)
+        self.shifts[path] = 0
+        self.tone = None
+
+    def column(self, figure: int, paths: "list[int]") -> "list[int]":
+        figures = self._figures
+        return [figures[_FIGURES * path + figure] for path in paths]
+
+    def evaluate(self, path: int, with_slope: bool = True) -> None:
+        """Bring the baseline's value and slope to the path's own trigger."""
+        baseline, shift = self.baseline, self.shifts[path]
+        baseline.evaluate(path, with_slope)
+        if shift:
+            step = shift * self.bin_share >> 20
+            lowest = shift * (4096 - (self.extractor.plan.first_bin * self.bin_share >> 8)) >> 12
+            for cells in (baseline.value, baseline.slope):
+                turn(0, 0, cells, baseline.cells, *(phasor(lowest) + phasor(-step)))
+
+    def _to_time(self, slot: int, cells: array, at: int, taper: int) -> int:
+        """The transform halves so seldom that a norm of 2**14 just stays within its limit."""
+        extractor, circle, bits = self.extractor, self.circle, self._bits
+        signal, halvings = extractor.signal, (bits - 3) // 2
+        fold(cells, at, self._tapers[taper], extractor.plan.bins, signal, circle)
+        transform(circle, halvings, signal, extractor.twiddles, extractor.turn)
+        slot *= 2 * self.points
+        return gather(self.vectors, slot, signal, self._order, self.points, bits // 2 - halvings)
+
+    def project(self, target: int, slot: int, mode: int, points: int = 0) -> "tuple[int, int, int]":
+        """The coefficient of one vector in another, and the former's energy."""
+        size, vectors, found = 2 * self.points, self.vectors, self._found
+        energy = project(
+            target * size, slot * size, vectors, vectors, 2 * points or size, mode, found
+        )
+        return found[0] - COEFFICIENT_BIAS, found[1] - COEFFICIENT_BIAS, energy
+
+    def _magnitude(self, re: int, im: int) -> int:
+        self._found[0] = (re + 2 >> 2) ** 2 + (im + 2 >> 2) ** 2
+        return 4 * root(self._found, 0) + 1
+
+    def load(self, path: int) -> int:
+        """Fill the first four vectors. Returns the energy of the last."""
         baseline = self.baseline
-        xb, xq, xd, bb, bd, qd, dd = baseline.products(path)
-        xx, shift = baseline.energies[path], 2 - baseline.scale(path)
-        unit = (bb >> 14) + 1
-        self.gains[path] = _bounded(rounded(xb // unit, shift))
-        self.quadratures[path] = _bounded(rounded(xq // unit, shift))
-        slope, curvature = xd - scaled(xb, bd, bb), dd - scaled(bd, bd, bb)
-        offset_mc = scaled(slope, baseline.step_mc, scaled(curvature, xb // unit, 16384))
-        self.offsets_mc[path] = _bounded(offset_mc) if xb > 0 else 0
-        slope -= scaled(xq, qd, bb)
-        curvature = max(curvature - scaled(qd, qd, bb), 0) + (dd >> 10)
-        unexplained = xx - scaled(xb, xb, bb) - scaled(xq, xq, bb)
-        self.indices[path] = self._index(unexplained - scaled(slope, slope, curvature), xx)
+        self.evaluate(path)
+        self._to_time(0, baseline.spectra, path * (baseline.cells + 1), 0)
+        self._to_time(1, baseline.value, 0, 0)
+        self._to_time(2, baseline.value, 0, 1)
+        return self._to_time(3, baseline.slope, 0, 0)
 
-    @micropython.native
-    def plain_index(self, path: int) -> int:
-        """The damage index with nothing fitted."""
-        xb, bb = self.baseline.overlap(path)
-        xx = self.baseline.energies[path]
-        index = self._index(xx - scaled(xb, xb, bb), xx)
-        return index if xb > 0 else 2 * MILLION - index
+    def fit(self, path: int, early_only: bool = False) -> None:
+        """Least squares on the baseline and its slopes, then on what training saw vary."""
+        slope_energy = self.load(path)
+        self._fit(path, slope_energy, early_only)
+        index, noise = (self._figures[_FIGURES * path + figure] for figure in (INDEX, NOISE))
+        if index <= 2 * noise or early_only:
+            return
+        if self.tone is not None or self.likeness(0, self._tone_lag) > _TONE_LIKENESS:
+            from .tone import load_without_tone
 
+            if tone_energy := load_without_tone(self, path):
+                self._fit(path, slope_energy, False, tone_energy // _TONE_SHARE)
+                # A tone that rivals the waves cannot be taken out finely enough.
+                if index - self._figures[_FIGURES * path + INDEX] > 4 * NOISY:
+                    self._figures[_FIGURES * path + NOISE] = index
 
-def _bounded(value: int) -> int:
-    return min(max(value, -_LARGEST_GAIN), _LARGEST_GAIN)
+    def _fit(self, path: int, slope_energy: int, early_only: bool, stray: int = 0) -> None:
+        baseline, given, points = self.baseline, self._given, self.points
+        energy = self.project(0, 0, MEASURE)[2] + 1
+        arrival = echoes.powers(self.vectors, 2 * points, self._powers[0], given)
+        given[echoes.SILENCE] = given[echoes.TOTAL] >> 11
+        given[echoes.EARLY_POINTS] = early = min(arrival + self._early_points, points)
+        given[echoes.FIRST_POINTS] = early if early_only else arrival + self._first_points
+        span = early if early_only else 0
+
+        # With the trace turned into phase with the baseline, warmth has a real coefficient.
+        re, im, healthy_energy = self.project(0, 1, MEASURE, span)
+        gain = self._magnitude(re, im)
+        if gain > 64:
+            turn(0, 0, self.vectors, 2 * points, re * ONE // gain, -im * ONE // gain, ONE, 0)
+        phase = angle_of(re, im)
+        early_re, early_im, early_energy = self.project(0, 1, MEASURE, early)
+        early_rate = self.project(3, 1, MEASURE, early)[1]
+
+        self.project(2, 1, REMOVE, span)
+        rate = self.project(3, 1, REMOVE, span)[1]
+        self.project(0, 1, REMOVE, span)
+        delay_by_warmth = self.project(3, 2, REMOVE, span)[1]
+        delay = self.project(0, 2, REMOVE, span)[1]
+        warmth, _, leverage = self.project(0, 3, REMOVE_REAL, span)
+        # Where one packet is all there is, warmth looks like a late trigger: the probe decides.
+        warmth = warmth * scaled(leverage, 4096, leverage + (slope_energy >> 6)) // gain
+        warmth = min(max(warmth, -16384), 16384)
+        delay = (warmth * (delay_by_warmth >> 2) >> 10) - delay * 4096 // gain * 4
+
+        at, step_ck = _FIGURES * path, baseline.step_mc // 10
+        figures = self._figures
+        figures[at + GAIN] = min(rounded(gain, 2 - min(baseline.scale(path), 6)), 1 << 18)
+        figures[at + PHASE] = phase
+        figures[at + DELAY] = self.shifts[path] + min(max(delay, -16384), 16384)
+        figures[at + WARMTH] = warmth * step_ck // 410
+        figures[at + RATE] = 25 * rate // step_ck
+        figures[at + EARLY_GAIN] = (self._magnitude(early_re, early_im) << 12) // gain
+        figures[at + EARLY_PHASE] = phase + angle_of(early_re, early_im)
+        figures[at + EARLY_RATE] = 25 * early_rate // step_ck
+        figures[at + EARLY_SHARE] = scaled(early_energy, 4096, given[echoes.TOTAL])
+        figures[at + A_KELVIN] = scaled(scaled(leverage, MILLION // 2, energy), 10000, step_ck**2)
+        if self._learned:
+            self._remove_learned(path)
+        self._weigh(path, energy, healthy_energy, stray)
+
+    def _remove_learned(self, path: int) -> None:
+        """The components were stored at one temperature, and drift with the waves."""
+        count, reference_mc, drift = self._learned
+        size = 2 * self.points
+        # RADIANs of drift in each 100 periods.
+        drift = (reference_mc - self.baseline.temperature_mc) // 10 * drift // 1000
+        by_re, by_im = phasor(drift * self.step // 10000)
+        self._stream.seek(self._learned_at + 2 * size * count * path)
+        for _ in range(count):
+            self._stream.readinto(memoryview(self.vectors)[4 * size :])  # type: ignore[attr-defined]
+            turn(4 * size, 0, self.vectors, size, ONE, 0, by_re, by_im)
+            self.project(0, 4, REMOVE)
+
+    def likeness(self, slot: int, lag: int) -> int:
+        """The square of a vector's correlation with itself `lag` points later, in 1/4096."""
+        at, size, vectors, found = (
+            2 * slot * self.points,
+            2 * (self.points - lag),
+            self.vectors,
+            self._found,
+        )
+        parts = []
+        for first, second in ((at, at + 2 * lag), (at + 2 * lag, at)):
+            project(first, second, vectors, vectors, size, MEASURE, found)
+            parts += [found[0] - COEFFICIENT_BIAS >> 3, found[1] - COEFFICIENT_BIAS >> 3]
+        return parts[0] * parts[2] - parts[1] * parts[3] >> 10
+
+    def _weigh(self, path: int, energy: int, healthy_energy: int, stray: int) -> None:
+        given, points, vectors = self._given, self.points, self.vectors
+        healthy, left = self._powers
+        noise = self.noises[path] ** 2 >> 8
+        floor = scaled(self._floors[path], energy, MILLION // 2) // points + _ROUNDING_POWER
+        echoes.powers(vectors, 0, left, given)
+        quietest = given[echoes.QUIETEST] // given[echoes.BLOCK]
+        # The baseline has noise of its own, which is up to half of what training left.
+        noise = max(noise + floor // 3, floor)
+        given[echoes.NOISE_LIMIT] = _NOISE_MULTIPLE * (noise + stray // points)
+        given[echoes.QUIET_LEVEL] = healthy_energy // self._quiet_divisor + 1
+        echoes.weigh(0, 0, vectors, healthy, left, self.extractor.signal, given)
+
+        at, figures = _FIGURES * path, self._figures
+        for figure, value in (
+            (INDEX, given[echoes.TOTAL]),
+            (NOISE, min(noise, (1 << 29) // points) * points),
+            (STEADY, quietest * points),
+            (WHOLE, given[echoes.WHOLE]),
+            (FIRST, given[echoes.FIRST]),
+            (IN_PHASE, given[echoes.IN_PHASE]),
+        ):
+            figures[at + figure] = min(scaled(value, MILLION // 2, energy), MILLION)
+        figures[at + QUIET] = scaled(given[echoes.QUIET], MILLION // 8, energy)
+        echo = scaled(given[echoes.ECHO], MILLION // 8, given[echoes.ECHO_SCALE] + 1)
+        echo = scaled(scaled(echo, healthy_energy, energy), 40000, (self.end // 10) ** 2)
+        figures[at + ECHO] = min(echo, MILLION)

@@ -1,36 +1,191 @@
-"""The second paper's test: a Mahalanobis distance on the mean and spread of the damage indices."""
+"""Is there a change, and did a scatterer make it?
+
+Temperature, moisture and load move waves in time, and hardly change their strength. A scatterer
+shades the paths that cross it, sends new waves into quiet parts of the record, and spares the first
+arrival on most other paths. docs/detection.md says where each limit comes from.
+"""
+
+from micropython import const
+
+from . import comparison as figures
+from .arithmetic import OCTAVE, log2, mean, median
+from .comparison import UNIT_GAIN, Comparison
+from .tables import square_root
+from .vectors import HALF_TURN
+
+# Added to each path's index, in millionths, so that rounding cannot make a ratio large.
+_LEAST_INDEX = const(3)
+# In millionths. A measured load of 1 kip leaves 9,000 on the mean path, and a simulated one up to
+# 37,000 on a single path. The first measured delamination leaves 43,000, and ice 85,000.
+_GROSS_INDEX = const(28000)
+_GROSS_ON_ONE_PATH = const(24000)
+# The index of noise under which the echoes of a small damage begin to sink.
+_HIDING_NOISE = const(200)
+# These are ratios, in OCTAVEs: shading over the typical path's timing, and over the mean path's.
+_SHADING_LEVEL = const(512)
+_FEW_SHADING_LEVEL = const(205)
+# The same where phases cannot be trusted, and each path's own warmth must stand in for them.
+_UNTIMED_LEVEL = const(1200)
+# Echoes over what the typical first arrival suffered. Measured loads reach 2.3 octaves.
+_SPARING_LEVEL = const(690)
+# What a coherence of 1 adds to the evidence. Few paths are often coherent by chance, and get half.
+_COHERENCE_OCTAVES = const(12)
+# Under this many paths, the typical one can be quiet by chance.
+FEW_PATHS = const(10)
+# There, signals that are this far from the probe's reading speak for a smooth change.
+_ODD_WARMTH_MC = const(1200)
+# A transducer's own gain is taken from its paths, where it has this many.
+_OWN_PATHS = const(4)
 
 
-def _root(value: int) -> int:
-    """Of an integer of any size, rounded down."""
-    if value < 1:
-        return 0
-    guess = 1
-    while guess * guess < value:
-        guess <<= 3
-    while guess * guess > value:
-        guess = (guess + value // guess) >> 1
-    return guess
+def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]") -> int:
+    """The change as a scatterer would show it: a damage index, in millionths.
 
-
-def mean_and_spread(values: "list[int]") -> "tuple[int, int]":
-    """Under three values have no spread to speak of."""
-    mean = sum(values) // len(values)
-    if len(values) < 3:
-        return mean, 0
-    return mean, _root(sum([(value - mean) ** 2 for value in values]) // (len(values) - 1))
-
-
-def distance_milli(mean: int, spread: int, reference: dict, margin: int) -> int:
-    """In thousandths. Indices are in millionths, less each path's healthy mean.
-
-    The margin widens the healthy scatter so that a rise of that much alone reaches the threshold.
-    Only a rise counts: a record that matches better than the healthy ones did is healthy.
+    The early and quiet parts of many paths cover a structure. A few paths need their echoes too.
     """
-    widening = (1000 * margin // reference["threshold_milli"]) ** 2 + 1
-    of_mean, joint, of_spread = reference["covariance"]
-    of_mean += widening
-    of_spread += widening
-    mean, spread = max(mean, 0), max(spread - reference["spread"], 0)
-    square = mean * mean * of_spread - 2 * mean * spread * joint + spread * spread * of_mean
-    return _root(1000000 * square // (of_mean * of_spread - joint * joint))
+    echo, quiet, whole = (
+        mean(comparison.column(figure, paths))
+        for figure in (figures.ECHO, figures.QUIET, figures.WHOLE)
+    )
+    # Noise passes its limit now and then: by a little on many paths, or by more on the noisiest.
+    noises = comparison.column(figures.NOISE, paths)
+    chance = 4 * max(noises) // (comparison.points * len(paths)) + mean(noises) // 250
+    early = square_root(echo * quiet) * max(quiet - chance, 0) // (quiet or 1)
+    # What stays under the noise limit at each point still adds up, and could be anywhere.
+    masked = mean(comparison.column(figures.INDEX, paths)) - whole - mean(noises) * 9 // 8
+    masked -= 2 * mean(noises) // square_root(8 * len(paths))
+    # Where noise hides the echoes, the shadows on the strong first arrivals still show.
+    if median(noises) > _HIDING_NOISE:
+        masked = max(masked, 2 * shading(comparison, ends, paths))
+    return max(early, 2 * (whole - chance) // (4 + len(paths)), masked // 3)
+
+
+def gross_index(paths: int) -> int:
+    """The mean index that no smooth change reaches."""
+    return _GROSS_INDEX + _GROSS_ON_ONE_PATH // paths
+
+
+def by_transducer(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[list[int]]":
+    """For each transducer, where its paths are in `paths`."""
+    found: dict[int, list[int]] = {}
+    for at, path in enumerate(paths):
+        for end in ends[path]:
+            found.setdefault(end, []).append(at)
+    return [found[end] for end in sorted(found)]
+
+
+def less_transducers(values: "list[int]", groups: "list[list[int]]") -> "list[int]":
+    """What neither the whole chain nor any transducer explains, by medians."""
+    overall = median(values)
+    values = [value - overall for value in values]
+    for own in groups * 2:
+        if len(own) >= _OWN_PATHS:
+            shared = median([values[at] for at in own])
+            for at in own:
+                values[at] -= shared
+    return values
+
+
+def wrapped(angle: int) -> int:
+    return (angle + HALF_TURN) % (2 * HALF_TURN) - HALF_TURN
+
+
+def _index(change: int) -> int:
+    """Of a small change of gain or phase in 1/4096."""
+    return min(abs(change), 8192) ** 2 // 34
+
+
+def _typical(indices: "list[int]") -> int:
+    """The logarithm of the geometric mean, which the paths that were spared hold down."""
+    return mean([log2(index + _LEAST_INDEX) for index in indices])
+
+
+def shading(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]") -> int:
+    """The first arrivals' change of strength, less what noise and transducers explain."""
+    column = comparison.column
+    gains = column(figures.GAIN, paths)
+    usual = median(gains) + 1
+    gains = [
+        min(gain * UNIT_GAIN // usual, 16384) * min(early, 16384) >> 12
+        for gain, early in zip(gains, column(figures.EARLY_GAIN, paths))
+    ]
+    # As logarithms, to second order, so that two transducers' gains add.
+    gains = [(gain - UNIT_GAIN << 13) // (gain + UNIT_GAIN) for gain in gains]
+    indices = [
+        (_index(gain) >> 2) * (share >> 4) // 64 + in_phase
+        for gain, share, in_phase in zip(
+            less_transducers(gains, by_transducer(ends, paths)),
+            column(figures.EARLY_SHARE, paths),
+            column(figures.IN_PHASE, paths),
+        )
+    ]
+    return max(mean(indices) - mean(column(figures.NOISE, paths)) // 40, 0)
+
+
+def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int]":
+    """How far the waves have moved, beyond one temperature for all, as logarithms of indices.
+
+    These are of the whole traces, of the first arrivals, and of the paths' own warmth.
+    """
+    column = comparison.column
+    warmths = column(figures.WARMTH, paths)
+    common_mc = median(warmths)
+    stretches = [
+        (min(abs(own - common_mc), 30000) ** 2 >> 10) * (kelvin >> 2) // 244
+        for own, kelvin in zip(warmths, column(figures.A_KELVIN, paths))
+    ]
+    phases, early = (column(figure, paths) for figure in (figures.PHASE, figures.EARLY_PHASE))
+    late = 0
+    if 2 * len([path for path in paths if comparison.shifts[path]]) > len(paths):
+        late = phases[0] + median([wrapped(phase - phases[0]) for phase in phases])
+    moved = [
+        _index(wrapped(phase - late - rate * common_mc // 1000))
+        for phase, rate in zip(phases, column(figures.RATE, paths))
+    ]
+    # The first arrivals give the temperature more finely than the echoes, which damage disturbs.
+    early = [wrapped(phase - late) for phase in early]
+    rates = [rate or -1 for rate in column(figures.EARLY_RATE, paths)]
+    early_mc = median([1000 * phase // rate for phase, rate in zip(early, rates)])
+    beyond = [
+        (_index(phase - rate * early_mc // 1000) >> 2) * (share >> 4) // 64
+        for phase, rate, share in zip(early, rates, column(figures.EARLY_SHARE, paths))
+    ]
+    overall = _typical(moved)
+    if len(paths) < FEW_PATHS:
+        overall = log2(mean(moved) + mean(stretches) + _LEAST_INDEX)
+    return overall, _typical(beyond), _typical(stretches)
+
+
+def spares_a_part(comparison: Comparison, paths: "list[int]") -> bool:
+    """A scatterer leaves some of the record nearly as it was. A changed transducer does not."""
+    steady, index = (
+        sum(comparison.column(each, paths)) for each in (figures.STEADY, figures.INDEX)
+    )
+    return 8 * steady < index
+
+
+def has_a_place(
+    comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]", beyond_probe_mc: int
+) -> bool:
+    """Whether a scatterer explains the change better than anything smooth or widespread does."""
+    firsts, noises = (comparison.column(each, paths) for each in (figures.FIRST, figures.NOISE))
+    echo = mean(comparison.column(figures.ECHO, paths))
+    if log2(echo + 1) - _typical(firsts) < _SPARING_LEVEL:
+        return False
+    overall, first, own = timing(comparison, paths)
+    lacking = (overall + first) // 2
+    if len(paths) >= FEW_PATHS:
+        # Under the noise limit, a first arrival may have suffered more than it shows.
+        spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
+        lacking = min(lacking + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
+    else:
+        lacking += _FEW_SHADING_LEVEL + 2 * OCTAVE * (abs(beyond_probe_mc) > _ODD_WARMTH_MC)
+    # A damage that is far from every path shows in the echoes alone.
+    late = mean(comparison.column(figures.WHOLE, paths)) // 32 + echo // 256
+    lacking -= log2(shading(comparison, ends, paths) + late + _LEAST_INDEX)
+    if lacking < 0 or len(paths) < 4:
+        return lacking < 0
+    from .closure import coherence
+
+    weight = _COHERENCE_OCTAVES if len(paths) >= FEW_PATHS else _COHERENCE_OCTAVES // 2
+    return lacking < weight * coherence(comparison, ends, paths)

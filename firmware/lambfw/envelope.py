@@ -29,7 +29,7 @@ class Extractor:
     ) -> None:
         self.plan = plan = Plan(sample_rate_hz, samples, carrier_hz, gate_samples)
         points = plan.envelope_points
-        turn = max(plan.points // 2, points)
+        self.turn = turn = max(plan.points // 2, points)
         gain_bits = bit_length(plan.decimation**2 - 1)
         # Real and imaginary parts plus BAND_BIAS. The analytic signal is the sum of these bins.
         self.band = zeros("i", 2 * plan.bins)
@@ -46,7 +46,7 @@ class Extractor:
         self.max = self.tmax = self.fwhm = self.tof = 0
         self._top = 0
         self._found = zeros("i", 6)
-        twiddles = twiddle_table(turn)
+        self.twiddles = twiddles = twiddle_table(turn)
         # Unpacking a tuple is several times faster than reading as many attributes.
         self._forward = (
             self.signal, self.band, twiddles, turn, weight_table(plan, gain_bits),

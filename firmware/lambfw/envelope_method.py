@@ -9,7 +9,7 @@ from .inspector import Inspector
 from .model import Model
 from .network import ONE, Network, place_dmm
 from .tables import rounded, zeros
-from .verdict import DAMAGED, HEALTHY, NO_TEMPERATURE, SENSOR_FAULT, Verdict, outside_range
+from .verdict import CHANGED, DAMAGED, HEALTHY, NO_TEMPERATURE, SENSOR_FAULT, Verdict, outside_range
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,11 +49,18 @@ class EnvelopeInspector(Inspector):
         self._per_path = model.settings["features_per_path"]
         self._volt_exponent = model.settings["volt_exponent"]
         self._least_max = model.table("least_max")
+        self._guard = None
+        if "guard" in model.settings:
+            from .envelope_guard import Guard
+
+            self._guard = Guard(model)
 
     def _take(self, path: int, samples: array, exponent: int) -> bool:
         at = 2 + self._per_path * path
         shift = exponent - self._volt_exponent
         path_features(self._extractor, samples, self._per_path, shift, self._features, at)
+        if self._guard:
+            self._guard.add(path, self._extractor.power)
         return self._features[at] >= self._least_max[path]
 
     def _judge(self, verdict: Verdict, feed: "Callable[[], object]") -> None:
@@ -81,6 +88,9 @@ class EnvelopeInspector(Inspector):
             verdict.reason = "the features are unlike any in training"
         elif x < _EPSILON and y < _EPSILON and x * x + y * y < _EPSILON * _EPSILON:
             verdict.state = HEALTHY
+            if self._guard and self._guard.index(temperature_mc) > self._guard.limit:
+                verdict.state = CHANGED
+                verdict.reason = "the envelopes have changed, but not as any damage in training"
         elif 2 * ONE <= 10 * x <= 7 * ONE and 2 * ONE <= 10 * y <= 7 * ONE:
             verdict.state = DAMAGED
             if settings["plate_dmm"]:

@@ -1,4 +1,4 @@
-"""Tells faulty transducers and paths from damage.
+"""Tells faulty transducers, wiring and triggers from damage.
 
 A fault scales and delays whole traces, alike on every path of its transducer. Damage adds new
 waves, and treats each path differently.
@@ -6,96 +6,169 @@ waves, and treats each path differently.
 
 from micropython import const
 
-from .comparison import UNIT_GAIN, Comparison, median
+from . import comparison as figures
+from .arithmetic import median
+from .comparison import UNIT_GAIN, Comparison
+from .detector import by_transducer, wrapped
+from .vectors import HALF_TURN, RADIAN
 
-# A bond that has lost about 8 % moves the complex gain this far, in percent.
+# A bond that has lost about 8 % moves the gain and the phase this far together, in percent.
 _WEAK_BOND_PERCENT = const(15)
-_SAME_SHAPE = const(20000)
-_UNRELATED = const(700000)
-
-
-def _centre(comparison: Comparison, paths: "list[int]") -> "tuple[int, int]":
-    gains, quadratures = comparison.gains, comparison.quadratures
-    return median([gains[p] for p in paths]), median([quadratures[p] for p in paths])
-
-
-def _apart(comparison: Comparison, path: int, centre: "tuple[int, int]") -> int:
-    return abs(comparison.gains[path] - centre[0]) + abs(comparison.quadratures[path] - centre[1])
-
-
-def by_transducer(ends: "list[tuple[int, int]]", paths: "list[int]") -> "dict[int, list[int]]":
-    found: dict[int, list[int]] = {}
-    for path in paths:
-        for end in ends[path]:
-            found.setdefault(end, []).append(path)
-    return found
-
-
-def _worst_transducer(
-    comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
-) -> "list[int]":
-    """The paths of the transducer that most clearly differs from the rest, if any does."""
-    nominal = (UNIT_GAIN, 0)
-    worst: list[int] = []
-    worst_score = 0
-    groups = by_transducer(ends, paths)
-    for transducer in sorted(groups):
-        own = groups[transducer]
-        others = [path for path in paths if transducer not in ends[path]]
-        if len(own) < 2 or not others:
-            continue
-        centre, rest = _centre(comparison, own), _centre(comparison, others)
-        gap = abs(centre[0] - rest[0]) + abs(centre[1] - rest[1])
-        if 100 * gap < _WEAK_BOND_PERCENT * abs(rest[0]):
-            continue
-        spreads = sorted([_apart(comparison, path, centre) for path in own])
-        # With few paths the rest differ from it as much, so it must also be further from nominal.
-        score = (
-            abs(centre[0] - nominal[0]) + abs(centre[1]) - abs(rest[0] - nominal[0]) - abs(rest[1])
-        )
-        if 3 * spreads[3 * len(own) // 4] < gap and score > worst_score:
-            worst, worst_score = own, score
-    return worst
+# Damage indices, in millionths: a trace that keeps its shape, and one that has lost most of it.
+SAME_SHAPE = const(20000)
+UNRELATED = const(300000)
+# Of the envelope's delay. The fit takes up less than this by itself.
+_LATE = RADIAN * 3 // 10
+# The quietest of ten blocks of noise holds about a third of the mean.
+_STEADY_PERCENT = const(15)
+# Two samples are at most half a period.
+_LATEST = 4 * RADIAN
 
 
 def without_failing_transducers(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[int]":
     """A transducer that has lost most of its paths cannot be trusted on the rest."""
     considered = list(range(len(ends)))
     while len(considered) > len(paths):
-        groups, working = by_transducer(ends, considered), by_transducer(ends, paths)
         share, worst = min(
-            [(100 * len(working.get(end, ())) // len(own), end) for end, own in groups.items()]
+            [
+                (100 * len([at for at in own if considered[at] in paths]) // len(own), own)
+                for own in by_transducer(ends, considered)
+            ]
         )
         if share >= 50:
             break
-        considered = [path for path in considered if worst not in ends[path]]
-        paths = [path for path in paths if worst not in ends[path]]
+        considered = [path for at, path in enumerate(considered) if at not in worst]
+        paths = [path for path in paths if path in considered]
     return paths
 
 
-def sound_paths(
-    comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
-) -> "list[int]":
-    """Those of `paths` that show no fault."""
-    centre = _centre(comparison, paths)
-    # Most measurements have no path far enough out to be worth a search.
-    while (
-        200 * max([_apart(comparison, p, centre) for p in paths]) > _WEAK_BOND_PERCENT * centre[0]
-    ):
-        faulty = _worst_transducer(comparison, ends, paths)
-        if not faulty:
-            break
-        paths = [path for path in paths if path not in faulty]
-        centre = _centre(comparison, paths)
-    if len(paths) < 3:
-        return paths
-    indices = comparison.indices
-    others_match = median([indices[path] for path in paths]) < _SAME_SHAPE
+def _slips(comparison: Comparison, paths: "list[int]") -> "list[int]":
+    """The phase of each path that neither its warmth nor the delay of its envelope explains."""
+    columns = (figures.PHASE, figures.DELAY, figures.WARMTH, figures.RATE)
+    return [
+        wrapped(phase + delay - warmth // 10 * rate // 100)
+        for phase, delay, warmth, rate in zip(*[comparison.column(c, paths) for c in columns])
+    ]
+
+
+def retime(comparison: Comparison, paths: "list[int]") -> "list[int]":
+    """Move the baseline of each path whose trigger is off, and return those.
+
+    A trigger delays envelope and carrier alike. Only another burst moves the envelope far alone.
+    """
+    moved = []
+    delays = comparison.column(figures.DELAY, paths)
+    for path, delay, slip in zip(paths, delays, _slips(comparison, paths)):
+        is_real = 2 * abs(slip) < abs(delay) or 2 * abs(delay) > HALF_TURN
+        if is_real and abs(delay - comparison.shifts[path]) > _LATE:
+            comparison.shifts[path] = min(max(delay, -2 * _LATEST), 2 * _LATEST)
+            moved.append(path)
+    return moved
+
+
+def has_another_burst(comparison: Comparison, paths: "list[int]") -> bool:
+    """A cycle more or less moves the envelope by half a period, and leaves the carrier alone."""
+    delay = abs(median(comparison.column(figures.DELAY, paths)))
+    if 2 * delay < HALF_TURN:
+        return False
+    return delay > _LATEST or 2 * median([abs(s) for s in _slips(comparison, paths)]) > HALF_TURN
+
+
+def is_rough_off_the_band(comparison: Comparison, paths: "list[int]") -> bool:
+    """Whether the traces are rougher than the band's quietest parts allow, as from a spur."""
+    noise, steady = (
+        median(comparison.column(each, paths)) for each in (figures.NOISE, figures.STEADY)
+    )
+    return noise > (8 + 40 // len(paths)) * (steady + 1)
+
+
+def has_steady_noise(comparison: Comparison, paths: "list[int]") -> bool:
+    """Whether the residual is noise within the band, which a trace's roughness does not show.
+
+    Noise fills the whole record, as a small plate's echoes also do. But it is wider in frequency
+    than the burst, and so changes faster from point to point.
+    """
+    steady, index = (median(comparison.column(f, paths)) for f in (figures.STEADY, figures.INDEX))
+    if 100 * steady < _STEADY_PERCENT * index:
+        return False
+    if 3 * steady < 2 * median(comparison.column(figures.NOISE, paths)):
+        return False
+    paces, bursts = [], []
+    for path in paths[:: len(paths) // 9 + 1]:
+        comparison.fit(path)
+        paces.append(4096 - comparison.likeness(0, 1))
+        bursts.append(4096 - comparison.likeness(1, 1))
+    # That of white noise under the taper, for points this far apart.
+    white = 4096 * comparison.step**2 // (8300 + comparison.step**2 * 5 // 9)
+    return median(paces) > max(3 * white // 4, 5 * median(bursts) // 4)
+
+
+def inverted_paths(comparison: Comparison, paths: "list[int]") -> "list[int]":
+    indices = comparison.column(figures.WHOLE, paths)
     return [
         path
-        for path in paths
-        if not (
-            indices[path] < _SAME_SHAPE and 2 * _apart(comparison, path, centre) > abs(centre[0])
-        )
-        and not (indices[path] > _UNRELATED and others_match)
+        for path, slip, index in zip(paths, _slips(comparison, paths), indices)
+        if 3 * abs(slip) > 2 * HALF_TURN and index < UNRELATED
     ]
+
+
+def _weakest_bond(
+    gains: "list[int]", phases: "list[int]", groups: "list[list[int]]"
+) -> "list[int]":
+    """The paths of the transducer that most clearly differs from the rest, if any does."""
+    worst: list[int] = []
+    worst_score = 0
+    for own in groups:
+        others = [at for at in range(len(gains)) if at not in own]
+        if len(own) < 2 or not others:
+            continue
+        gain, rest = (median([gains[at] for at in part]) for part in (own, others))
+        phase, rest_phase = (median([phases[at] for at in part]) for part in (own, others))
+        gap = abs(gain - rest) + (abs(phase - rest_phase) * gain >> 12)
+        # A gradient also turns a transducer's phase, but leaves its gain.
+        if 100 * min(gap, 3 * abs(gain - rest)) < _WEAK_BOND_PERCENT * rest:
+            continue
+        spreads = sorted([abs(gains[at] - gain) for at in own])
+        # With few paths the rest differ from it as much, so it must also be further from nominal.
+        score = abs(gain - UNIT_GAIN) - abs(rest - UNIT_GAIN)
+        if 3 * spreads[3 * len(own) // 4] < abs(gain - rest) and score > worst_score:
+            worst, worst_score = own, score
+    return worst
+
+
+def weak_paths(
+    comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
+) -> "list[int]":
+    """Those of a weak bond, and those of the right shape at a gain far from the others'."""
+    weak: list[int] = []
+    while True:
+        gains = comparison.column(figures.GAIN, paths)
+        usual = median(gains)
+        # Most measurements have no path far enough out to be worth a search.
+        if 400 * max(max(gains) - usual, usual - min(gains)) < _WEAK_BOND_PERCENT * usual:
+            return weak
+        phases = comparison.column(figures.PHASE, paths)
+        found = [paths[at] for at in _weakest_bond(gains, phases, by_transducer(ends, paths))]
+        if not found:
+            break
+        weak += found
+        paths = [path for path in paths if path not in found]
+    return weak + [
+        path
+        for path, gain, index in zip(paths, gains, comparison.column(figures.WHOLE, paths))
+        if len(paths) > 2 and index < SAME_SHAPE and 2 * abs(gain - usual) > usual
+    ]
+
+
+def crossed_paths(comparison: Comparison, paths: "list[int]") -> "tuple[int, int] | None":
+    """The path that matches worst, and another whose baseline it matches far better."""
+    index, worst = max(zip(comparison.column(figures.WHOLE, paths), paths))
+    if index < 2 * SAME_SHAPE:
+        return None
+
+    def unlikeness(healthy_path: int) -> int:
+        re, im = comparison.baseline.correlation(worst, healthy_path)
+        return (1 << 28) - re * re - im * im
+
+    least, other = min([(unlikeness(path), path) for path in range(len(comparison.shifts))])
+    return (worst, other) if 4 * least < unlikeness(worst) and other != worst else None

@@ -16,14 +16,21 @@ class Inspector:
     worth_keeping = False
     """Whether `spectra`, where the method has them, could extend the baseline."""
     spectra: array
+    resembles = False
+    """Whether the last measurement showed that the model is this structure's."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.temperature_mc: int | None = None
         self.usable = bytearray(len(model.paths))
 
-    def begin(self, temperature_mc: "int | None") -> None:
-        """The temperature may also be assigned to `temperature_mc` at any time before finish."""
+    def begin(self, temperature_mc: "int | None", proven: "bool | None" = None) -> None:
+        """The temperature may also be assigned to `temperature_mc` at any time before finish.
+
+        Unless the model is `proven` to be this structure's, a scan that is wholly unlike it is no
+        damage. By default any model is, but for a demo's.
+        """
+        self.proven = not self.model.settings["demo"] if proven is None else proven
         self.temperature_mc = temperature_mc
         for path in range(len(self.usable)):
             self.usable[path] = 0

@@ -1,6 +1,7 @@
 """The installed model with its buffers, which are made once, and the cost of each verdict."""
 
 import gc
+import sys
 from array import array
 
 from .clock import ticks_diff, ticks_us
@@ -29,13 +30,14 @@ class Judge:
         temperature_mc: "int | None",
         fill: "Callable[[int], tuple[int, int]]",
         feed: "Callable[[], None]",
+        proven: "bool | None" = None,
     ) -> Verdict:
         """fill(path_index) puts a trace in `samples`, and returns its exponent and flags."""
         inspector = self.inspector
         # Now, so that no collection falls inside a kernel's time.
         gc.collect()
         began = ticks_us()
-        inspector.begin(temperature_mc)
+        inspector.begin(temperature_mc, proven)
         compute_us = ticks_diff(ticks_us(), began)
         for index in range(len(self.model.paths)):
             exponent, flags = fill(index)
@@ -46,7 +48,14 @@ class Judge:
         began = ticks_us()
         verdict = inspector.finish(feed)
         self.compute_us = compute_us + ticks_diff(ticks_us(), began)
+        unload("closure", "tone")
         return verdict
+
+
+def unload(*names: str) -> None:
+    for name in names:
+        if sys.modules.pop("lambfw." + name, None):
+            delattr(sys.modules["lambfw"], name)
 
 
 def trace_buffer(samples: int) -> array:

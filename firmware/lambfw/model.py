@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
 MAGIC = b"LAMB"
-VERSION = const(1)
+VERSION = const(2)
 # Magic, version, bytes of JSON, bytes of tables, CRC-32 of both.
 HEADER = "<4sIIII"
 HEADER_BYTES = const(20)
@@ -33,8 +33,10 @@ class Container:
         if len(header) < HEADER_BYTES or header[:4] != MAGIC:
             raise ModelError("it is not a lambnode model")
         _, version, text_bytes, table_bytes, expected = struct.unpack(HEADER, header)
-        if version != VERSION:
-            raise ModelError("its format is version %d, and this reads %d" % (version, VERSION))
+        if not 0 < version <= VERSION:
+            raise ModelError(
+                "its format is version %d, and this reads 1 to %d" % (version, VERSION)
+            )
         left, checksum = text_bytes + table_bytes, 0
         while left:
             chunk = stream.read(min(left, 1024))

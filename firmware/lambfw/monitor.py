@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 from micropython import const
 
+from . import storage
 from .judge import Judge, heap_bytes
 from .node import Node, Preempted
 from .protocol import Lost, Refused, encode
@@ -40,7 +41,7 @@ def _scan(node: Node, judge: Judge, temperature_mc: "int | None") -> Verdict:
         alarm.keep(judge.samples)
         return source.exponent, flags
 
-    return judge.verdict(temperature_mc, fill, node.feed)
+    return judge.verdict(temperature_mc, fill, node.feed, node.proven)
 
 
 def measure(node: Node) -> None:
@@ -77,6 +78,9 @@ def measure(node: Node) -> None:
         try:
             if raised:
                 alarm.store(line)
+            if judge and judged and judge.inspector.resembles and not node.proven:
+                node.proven = True
+                storage.save(storage.MATCHED, judge.model.ident)
             if judge and judged and temperature_mc is not None:
                 _keep_spectra(judge, temperature_mc, sequence)
         except OSError as error:

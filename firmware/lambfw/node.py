@@ -12,7 +12,7 @@ import sys
 from micropython import const
 
 from .clock import Clock, ticks_diff, ticks_ms
-from .judge import Judge, heap_bytes
+from .judge import Judge, heap_bytes, unload
 from .protocol import Channel, Lost, Refused, encode
 
 _BUSY_MS = const(500)
@@ -45,12 +45,6 @@ def load(name: str) -> "Any":
     return sys.modules[name]
 
 
-def unload(*names: str) -> None:
-    for name in names:
-        if sys.modules.pop("lambfw." + name, None):
-            delattr(sys.modules["lambfw"], name)
-
-
 class Server(Channel):
     def aside(self, frame: "Frame") -> None:
         """Inside an exchange, a new request means that the host has given up on the old one."""
@@ -68,6 +62,8 @@ class Node:
     passive: str
     base_heap_bytes: int
     tried: dict
+    # Whether its own measurements have ever matched its model.
+    proven: bool
 
     def __init__(self, watchdog: "Any", slot: str, trial: bool) -> None:
         self.slot, self.trial = slot, trial

@@ -3,7 +3,8 @@
 import json
 import sys
 
-from .node import Node, load, unload
+from .judge import unload
+from .node import Node, load
 from .protocol import Channel, Refused
 
 _MODULES = (

@@ -1,18 +1,34 @@
-"""Both papers joined: subtract the baseline at this temperature, detect, then place."""
+"""Both papers joined: subtract the baseline at this temperature, detect, then place.
+
+Each change is offered in turn to noise, the electronics, the transducers, temperature and a
+scatterer. What none of them explains is `changed`, unless it is too large for anything but damage.
+"""
 
 from array import array
 
 from micropython import const
 
+from . import comparison as figures
+from . import detector, faults
+from .arithmetic import MILLION, mean, median
 from .baseline import Baseline
-from .comparison import MILLION, UNIT_GAIN, Comparison, median
-from .detector import distance_milli, mean_and_spread
+from .comparison import UNIT_GAIN, Comparison
 from .envelope import Extractor
-from .faults import by_transducer, sound_paths, without_failing_transducers
 from .inspector import Inspector
 from .model import Model
+from .roughness import Cleaner
 from .tables import rounded
-from .verdict import DAMAGED, HEALTHY, NO_TEMPERATURE, SENSOR_FAULT, Verdict, outside_range
+from .vectors import ONE, RADIAN, phasor, turn
+from .verdict import (
+    CHANGED,
+    DAMAGED,
+    HEALTHY,
+    NO_TEMPERATURE,
+    OUT_OF_RANGE,
+    SENSOR_FAULT,
+    Verdict,
+    outside_range,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,26 +36,57 @@ if TYPE_CHECKING:
 
 # The fit is linear in temperature, so within this a further pass changes nothing.
 SETTLED_MC = const(300)
-PASSES = const(6)
-# No probe on the plate is this far off, but a change of stiffness everywhere could seem so.
-_DISAGREEMENT_MC = const(4000)
-# A transducer's own gain and warmth are taken from its paths, where it has this many.
-OWN_PATHS = const(5)
+PASSES = const(7)
+# This many paths find the temperature before all are fitted.
+_SCOUTS = const(7)
+# No probe on the plate is this far off. Losing 1.5 % of the matrix's stiffness seems 5 K warmer.
+_DISAGREEMENT_MC = const(5500)
+# In millionths: the usual limit of scatter, and the index under which a path is this structure's.
+_USUAL_LIMIT = const(120)
+_LIKE_INDEX = const(50000)
+# What a simulated plate leaves on its first arrivals 30 K from its only baseline, and
+# half of the least that a measured delamination leaves.
+_STRETCHED_INDEX = const(8000)
+_PLACED_MULTIPLE = const(3)
+# A gradient of 3 K turns the typical path's phase by about this.
+_UNEVEN_PHASE = RADIAN // 25
+_UNCERTAIN = "the baseline is too uncertain at this temperature to tell"
 _FIGURES = (("distance", 3), ("threshold", 3), ("di_mean", 6), ("di_mean_raw", 6))
+
+
+def scatter_limits(settings: dict, paths: int) -> "tuple[int, int, bool]":
+    """The scatter that is no longer healthy, and the most that healthy records show, in millionths.
+
+    The last says whether training saw enough of the structure's ways to call the rest damage.
+    Models of format 1 state a margin alone.
+    """
+    if "limits" in settings:
+        return settings["limits"]
+    limit = max(settings["reference"]["margin"] * 2 // 5, 20)
+    limit = limit if paths > 2 else min(limit, 400)
+    return limit, 0, False
+
+
+def bearable_noise(limit: int, points: int) -> int:
+    """The index of noise through which damage of that scatter still shows."""
+    return max(limit, _USUAL_LIMIT) * points // 4
 
 
 class ResidualInspector(Inspector):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._extractor = Extractor(*model.time_base)
+        self._cleaner = Cleaner(self._extractor.plan)
         self._baseline = Baseline(model, self._extractor.plan.bins)
-        self._comparison = Comparison(self._baseline, len(model.paths))
+        self.comparison = Comparison(model, self._baseline, self._extractor)
         self._least_energies = model.table("least_energies")
-        self._healthy_indices = model.table("healthy_indices")
         self._allowances = model.table("allowances")
+        self.limits = scatter_limits(model.settings, len(model.paths))
         self.spectra = self._baseline.spectra
         # The temperature that the signals show, where they could be compared with the baseline.
         self.signal_mc: int | None = None
+        # The one at which the paths were fitted: within SETTLED_MC of it, or at the spline's end.
+        self.fitted_mc = 0
         self._locator = None
         if model.settings["locator"]:
             from .locator import Locator
@@ -47,188 +94,290 @@ class ResidualInspector(Inspector):
             self._locator = Locator(model)
 
     def _take(self, path: int, samples: array, exponent: int) -> bool:
-        baseline = self._baseline
+        noise = self._cleaner.clean(samples)
         self._extractor.spectrum(samples)
-        baseline.store(path, self._extractor, exponent)
+        self._cleaner.restore(samples)
+        return self.take_band(path, exponent, noise)
+
+    def take_band(self, path: int, exponent: int, noise: int) -> bool:
+        """Keep what the extractor holds, and say whether it is strong enough to be alive."""
+        baseline = self._baseline
+        self.comparison.store(path, exponent, noise)
         scale = min(max(baseline.scale(path), -15), 1)
         return rounded(baseline.energies[path], -2 * scale) >= self._least_energies[path]
 
     def _judge(self, verdict: Verdict, feed: "Callable[[], object]") -> None:
-        self.worth_keeping, self.signal_mc = False, None
-        values: list[int | None] = [None] * len(_FIGURES)
-        paths = [path for path in range(len(self.usable)) if self.usable[path]]
-        paths = self._keep(without_failing_transducers(self.model.paths, paths))
-        if self._can_compare(verdict, paths):
-            self._compare(verdict, paths, values, feed)
+        self.worth_keeping, self.resembles, self.signal_mc = False, False, None
+        self._values: list[int | None] = [None] * len(_FIGURES)
+        self._feed = feed
+        self._paths = [path for path in range(len(self.usable)) if self.usable[path]]
+        self._leave_out([])
+        verdict.state, verdict.reason = self._obstacle() or self._compare(verdict)
+        if verdict.state == DAMAGED:
+            self._place(verdict)
         for path in range(len(self.usable)):
             if not self.usable[path]:
                 self._baseline.forget(path)
+                self.worth_keeping = False
         if not verdict.figures:
             verdict.figures.append(("radius_mm", None, 1))
         verdict.figures += [
-            (name, value, places) for (name, places), value in zip(_FIGURES, values)
+            (name, value, places) for (name, places), value in zip(_FIGURES, self._values)
         ]
 
-    def _keep(self, paths: "list[int]") -> "list[int]":
-        """Every other path is faulty."""
-        if len(paths) < sum(self.usable):
+    def _leave_out(self, faulty: "list[int]", with_transducers: bool = True) -> None:
+        paths = [path for path in self._paths if path not in faulty]
+        if len(paths) < len(self.usable):
+            if with_transducers:
+                paths = faults.without_failing_transducers(self.model.paths, paths)
             for path in range(len(self.usable)):
                 self.usable[path] = path in paths
-        return paths
+        self._paths = paths
 
-    def _enough(self, paths: "list[int]") -> bool:
-        return 2 * len(paths) >= len(self.usable)
+    def _mean(self, figure: int) -> int:
+        return mean(self.comparison.column(figure, self._paths))
 
-    def _can_compare(self, verdict: Verdict, paths: "list[int]") -> bool:
+    def _obstacle(self) -> "tuple[str, str] | None":
         settings, probe_mc = self.model.settings, self.temperature_mc
         low_mc, high_mc = settings["trusted_mc"]
-        if not paths:
-            verdict.state, verdict.reason = SENSOR_FAULT, "every path is dead or clipped"
-        elif not settings["thermometer"]:
-            return True
-        elif probe_mc is None:
-            verdict.state, verdict.reason = SENSOR_FAULT, NO_TEMPERATURE
-        elif low_mc - _DISAGREEMENT_MC <= probe_mc <= high_mc + _DISAGREEMENT_MC:
-            return True
-        else:
-            self._refuse_temperature(verdict, probe_mc, paths)
-        return False
+        if not self._paths:
+            return SENSOR_FAULT, "every path is dead or clipped"
+        if not settings["thermometer"]:
+            return None
+        if probe_mc is None:
+            return SENSOR_FAULT, NO_TEMPERATURE
+        if low_mc - _DISAGREEMENT_MC <= probe_mc <= high_mc + _DISAGREEMENT_MC:
+            return None
+        return self._too_far(probe_mc)
 
-    def _refuse_temperature(self, verdict: Verdict, at_mc: int, paths: "list[int]") -> None:
+    def _too_far(self, at_mc: int) -> "tuple[str, str]":
         settings = self.model.settings
-        if settings["thermometer"]:
-            verdict.reason = outside_range(at_mc, settings["trusted_mc"])
-            self.worth_keeping = self._enough(paths)
-        else:
-            verdict.reason = "the signals show a temperature outside the trained range"
+        if not settings["thermometer"]:
+            return OUT_OF_RANGE, "the signals show a temperature outside the trained range"
+        self.worth_keeping = not any(self.comparison.shifts)
+        return OUT_OF_RANGE, outside_range(at_mc, settings["trusted_mc"])
 
-    def _search(self, paths: "list[int]", feed: "Callable[[], object]") -> int:
+    def _search(self, scouts: "list[int]") -> int:
         """Without a thermometer: the temperature at which a few paths match best."""
         baseline, trials = self._baseline, []
         for third in range(3 * baseline.segments + 1):
             at_mc = baseline.choose(baseline.first_mc + third * baseline.step_mc // 3)
-            few = paths[:: len(paths) // 5 + 1]
-            trials.append((median([self._comparison.plain_index(path) for path in few]), at_mc))
-            feed()
+            trials.append((median([-baseline.correlation(p, p)[0] for p in scouts]), at_mc))
+            self._feed()
         return min(trials)[1]
 
-    def _settle(self, paths: "list[int]", feed: "Callable[[], object]") -> int:
+    def _fit(self, paths: "list[int]") -> int:
+        """Fit these paths, each at its own trigger. Returns how much warmer the best ones are."""
+        comparison = self.comparison
+        for path in paths:
+            comparison.fit(path)
+            self._feed()
+        indices = comparison.column(figures.INDEX, paths)
+        most = 4 * min(indices) + faults.SAME_SHAPE
+        matching = [path for path, index in zip(paths, indices) if index <= most]
+        return median(comparison.column(figures.WARMTH, matching))
+
+    def _settle(self) -> int:
         """Fit every path at the temperature that their signals agree on, and return that."""
-        comparison, next_mc = self._comparison, self.temperature_mc
+        paths, next_mc = self._paths, self.temperature_mc
+        scouts = paths[:: (len(paths) - 1) // _SCOUTS + 1]
         if next_mc is None or not self.model.settings["thermometer"]:
-            next_mc = self._search(paths, feed)
-        at_mc = None
-        for _ in range(PASSES):
-            before_mc, at_mc = at_mc, self._baseline.choose(next_mc)
-            if at_mc == before_mc:
+            next_mc = self._search(scouts)
+        at_mc = self._baseline.choose(next_mc)
+        for left in range(PASSES - 1, -1, -1):
+            warmer_mc = self._fit(scouts)
+            if not left:
                 break
+            moved, before_mc = faults.retime(self.comparison, scouts), at_mc
+            if abs(warmer_mc) >= SETTLED_MC:
+                at_mc = self._baseline.choose(at_mc + warmer_mc)
+            if at_mc == before_mc and not moved:
+                break
+        rest = [path for path in paths if path not in scouts]
+        for left in (2, 1, 0):
+            if rest:
+                self._fit(rest)
+                rest = faults.retime(self.comparison, rest) if left else []
+        if faults.is_rough_off_the_band(self.comparison, paths):
             for path in paths:
-                comparison.fit(path)
-            feed()
-            next_mc = at_mc + median([comparison.offsets_mc[path] for path in paths])
-            if abs(next_mc - at_mc) < SETTLED_MC:
-                break
-        return at_mc or 0
+                self.comparison.noises[path] = 0
+            self._fit(paths)
+        return at_mc
 
-    def _compare(
-        self,
-        verdict: Verdict,
-        paths: "list[int]",
-        values: "list[int | None]",
-        feed: "Callable[[], object]",
-    ) -> None:
-        settings, comparison, probe_mc = self.model.settings, self._comparison, self.temperature_mc
+    def _wiring_fault(self) -> str:
+        """Leaves out the paths that are faulty. Names a fault that spoils the whole scan."""
+        comparison, ends = self.comparison, self.model.paths
+        noises = comparison.column(figures.NOISE, self._paths)
+        self._leave_out([path for path, noise in zip(self._paths, noises) if noise > figures.NOISY])
+        if not self._paths:
+            return "every path is too noisy"
+        if crossed := faults.crossed_paths(comparison, self._paths):
+            names = tuple("-".join(self.model.pair(path)) for path in crossed)
+            return "path %s carries the signal of %s: wires are swapped" % names
+        if self._mean(figures.WHOLE) <= detector.gross_index(len(self._paths)):
+            if faults.has_another_burst(comparison, self._paths):
+                return "the burst's length or the trigger is not as in training"
+            inverted = faults.inverted_paths(comparison, self._paths)
+            is_general = 2 * len(inverted) > len(self._paths)
+            self._leave_out(inverted, False)
+            if is_general:
+                return "the traces are inverted: check the polarity"
+        self._leave_out(faults.weak_paths(comparison, ends, self._paths), False)
+        return ""
+
+    def _compare(self, verdict: Verdict) -> "tuple[str, str]":
+        comparison, settings = self.comparison, self.model.settings
+        self.fitted_mc = self._settle()
+        indices = sorted(comparison.column(figures.WHOLE, self._paths))
+        # Even severe damage spares some paths. Another structure matches on none.
+        self.resembles = indices[(len(indices) - 1) // 4] < _LIKE_INDEX
+        if self._allowance(self.fitted_mc) > mean(indices) > faults.SAME_SHAPE:
+            return OUT_OF_RANGE, _UNCERTAIN
+        if not (self.resembles or self.proven):
+            return CHANGED, "the signals have never matched the model: is it this structure's?"
+        if reason := self._wiring_fault():
+            return SENSOR_FAULT, reason
+        indices = comparison.column(figures.WHOLE, self._paths)
+        strangers = []
+        if median(indices) < faults.SAME_SHAPE:
+            strangers = [p for p, index in zip(self._paths, indices) if index > faults.UNRELATED]
+            self._leave_out(strangers, False)
+        paths = self._paths
+        self.signal_mc = self.fitted_mc + median(comparison.column(figures.WARMTH, paths))
+
+        self._scatter = detector.scatter(comparison, self.model.paths, paths)
+        state, reason = self._explain(self._scatter)
+        if state == HEALTHY and strangers:
+            return SENSOR_FAULT, "some paths are unlike their baselines: check their wiring"
+        if settings["thermometer"] and self.resembles:
+            verdict.temperature_mc = self.signal_mc
+        baseline = self._baseline
+        baseline.choose(settings["reference_mc"])
+        raw = MILLION - (mean([baseline.correlation(p, p)[0] for p in paths]) * 15625 >> 8)
+        self._values = [
+            1000 * self._scatter // self.limits[0],
+            1000,
+            self._mean(figures.INDEX),
+            raw,
+        ]
+        return state, reason
+
+    def _allowance(self, at_mc: int) -> int:
+        """The index that the baseline's own error may leave at this temperature."""
+        low_mc, high_mc = self.model.settings["trusted_mc"]
+        return self._allowances[(min(max(at_mc, low_mc), high_mc) - low_mc + 500) // 1000]
+
+    def _explain(self, scatter: int) -> "tuple[str, str]":
+        comparison, settings, paths = self.comparison, self.model.settings, self._paths
+        signal_mc, probe_mc = self.signal_mc or 0, self.temperature_mc or 0
         low_mc, high_mc = settings["trusted_mc"]
-        fitted_mc = self._settle(paths, feed)
-        # Even severe damage spares some paths. Another plate matches on none.
-        best = sorted([comparison.indices[path] for path in paths])[(len(paths) - 1) // 4]
-        if best > MILLION // 10 + 4 * MILLION // (10 * len(paths)):
-            if (
-                probe_mc is not None
-                and settings["thermometer"]
-                and not low_mc <= probe_mc <= high_mc
-            ):
-                self._refuse_temperature(verdict, probe_mc, paths)
-            else:
-                verdict.reason = "the signals do not match the baseline: is it this plate's model?"
-            return
+        if not settings["thermometer"]:
+            probe_mc = signal_mc
+        outside = not low_mc <= signal_mc <= high_mc
+        if outside and not low_mc <= probe_mc <= high_mc and settings["thermometer"]:
+            return self._too_far(probe_mc)
+        allowance = self._allowance(signal_mc)
+        whole = self._mean(figures.WHOLE)
+        limit, surely, seasoned = self.limits
 
-        paths = self._keep(sound_paths(comparison, self.model.paths, paths) or paths)
-        offset_mc = median([comparison.offsets_mc[path] for path in paths])
-        self.signal_mc = refined_mc = fitted_mc + offset_mc
-        if not low_mc <= refined_mc <= high_mc:
-            self._refuse_temperature(verdict, refined_mc, paths)
-            return
-        verdict.temperature_mc = refined_mc if settings["thermometer"] else None
-
-        reference, indices = settings["reference"], comparison.indices
-        rise = mean_and_spread([indices[path] - self._healthy_indices[path] for path in paths])
-        allowance = self._allowances[(refined_mc - low_mc + 500) // 1000]
-        distance = distance_milli(rise[0], rise[1], reference, reference["margin"] + allowance)
-        threshold = reference["threshold_milli"]
-        self._baseline.choose(settings["reference_mc"])
-        raw = sum([comparison.plain_index(path) for path in paths]) // len(paths)
-        values[:] = [distance, threshold, sum([indices[path] for path in paths]) // len(paths), raw]
-        feed()
-
-        gain = median([comparison.gains[path] for path in paths])
-        if distance > threshold:
-            verdict.state = DAMAGED
-            self._place(verdict, paths, fitted_mc, offset_mc, gain, feed)
-        elif not self._enough(paths):
-            verdict.state, verdict.reason = SENSOR_FAULT, "more than half of the paths are faulty"
-        elif not 7 * UNIT_GAIN <= 10 * gain <= 14 * UNIT_GAIN:
-            verdict.state = SENSOR_FAULT
-            verdict.reason = "the signals are %d %% of the baseline's" % (100 * gain // UNIT_GAIN)
-        elif (
-            verdict.temperature_mc is not None
-            and abs(refined_mc - (probe_mc or 0)) > _DISAGREEMENT_MC
+        # A change that has a place needs no room for what a smooth one might add to it.
+        faint = scatter * (1 if len(paths) < detector.FEW_PATHS else _PLACED_MULTIPLE)
+        if faint > limit and faults.has_steady_noise(comparison, paths):
+            if scatter > limit:
+                return SENSOR_FAULT, "steady noise or interference fills the band"
+            faint = scatter
+        gain = median(comparison.column(figures.GAIN, paths))
+        fair_gain = 7 * UNIT_GAIN <= 10 * gain <= 14 * UNIT_GAIN
+        if whole > detector.gross_index(len(paths)) + allowance:
+            if outside and fair_gain and self._only_stretched(whole):
+                return self._too_far(signal_mc)
+            return DAMAGED, "the change is too large for anything but damage"
+        if (
+            len(paths) > 2
+            and faint > limit
+            and scatter > surely
+            and 8 * (whole + faint) > allowance
         ):
-            verdict.reason = "the thermometer and the signals disagree on the temperature"
-        else:
-            if distance_milli(rise[0], rise[1], reference, reference["margin"]) > threshold:
-                verdict.reason = "the baseline is too uncertain at this temperature to tell"
-            else:
-                verdict.state = HEALTHY
-            recorded_mc = settings["recorded_mc"]
-            known = (
-                recorded_mc[0] <= refined_mc <= recorded_mc[1]
-                and 3 * allowance < reference["margin"]
-            )
-            self.worth_keeping = settings["thermometer"] and not known
+            if detector.has_a_place(comparison, self.model.paths, paths, signal_mc - probe_mc):
+                self._scatter = faint
+                return DAMAGED, ""
+        elif seasoned and scatter > max(limit, surely) and fair_gain and not outside:
+            is_local = detector.spares_a_part(comparison, paths)
+            if is_local:
+                return DAMAGED, "the change is far beyond all that training saw"
 
-    def _place(
-        self,
-        verdict: Verdict,
-        paths: "list[int]",
-        fitted_mc: int,
-        offset_mc: int,
-        gain: int,
-        feed: "Callable[[], object]",
-    ) -> None:
+        if 2 * len(paths) < len(self.usable):
+            return SENSOR_FAULT, "more than half of the paths are faulty"
+        if not fair_gain:
+            return SENSOR_FAULT, "the signals are %d %% of the baseline's" % (100 * gain >> 12)
+        if outside and (scatter > limit or not settings["thermometer"]):
+            return self._too_far(signal_mc)
+        if abs(signal_mc - probe_mc) > _DISAGREEMENT_MC:
+            return OUT_OF_RANGE, "the thermometer and the signals disagree on the temperature"
+        recorded_mc = settings["recorded_mc"]
+        known = recorded_mc[0] <= signal_mc <= recorded_mc[1] and allowance < limit
+        fit_to_keep = settings["thermometer"] and not known and not any(comparison.shifts)
+        if scatter > limit:
+            if whole <= allowance:
+                self.worth_keeping = fit_to_keep
+                return OUT_OF_RANGE, _UNCERTAIN
+            if len(paths) < 3:
+                return CHANGED, "the signals have changed, and so few paths cannot tell why"
+            return CHANGED, "the change has no one place, as with a gradient, moisture or load"
+        if median(comparison.column(figures.NOISE, paths)) > bearable_noise(
+            limit, comparison.points
+        ):
+            return SENSOR_FAULT, "there is too much noise to rule out damage"
+        self.worth_keeping = fit_to_keep
+        return HEALTHY, ""
+
+    def _only_stretched(self, whole: int) -> bool:
+        """Far from the baseline the echoes no longer match, but the first arrivals still do."""
+        comparison, paths = self.comparison, self._paths
+        early = []
+        for path in paths:
+            comparison.fit(path, True)
+            early += comparison.column(figures.FIRST, [path])
+            comparison.fit(path)
+            self._feed()
+        # Against a probe that reads within the range, temperature must explain it better still.
+        share = 40 if self.model.settings["thermometer"] else 10
+        return mean(early) < min(_STRETCHED_INDEX, whole // share)
+
+    def _place(self, verdict: Verdict) -> None:
         """Fitting each path by itself would swallow part of the damage's own wave.
 
-        So a path takes only the gain and the warmth that its two transducers show on all theirs.
+        So a path takes only the gain and the phase that its two transducers show on all theirs,
+        unless a trigger, a gradient or a load has moved the paths apart.
         """
-        locator, comparison, ends = self._locator, self._comparison, self.model.paths
+        locator, comparison, paths = self._locator, self.comparison, self._paths
+        baseline, signal_mc = self._baseline, self.signal_mc or 0
         if locator is None:
-            verdict.reason = "this layout gives a state but no position"
+            verdict.reason = verdict.reason or "this layout gives a state but no position"
             return
-        own = {}
-        for transducer, its in by_transducer(ends, paths).items():
-            own[transducer] = (0, 0)
-            if len(its) >= OWN_PATHS:
-                own_gain = median([comparison.gains[path] for path in its]) - gain
-                own[transducer] = (
-                    own_gain,
-                    median([comparison.offsets_mc[path] for path in its]) - offset_mc,
-                )
-        locator.begin(fitted_mc + offset_mc)
-        for path in paths:
-            first, second = own[ends[path][0]], own[ends[path][1]]
-            self._baseline.choose(fitted_mc + offset_mc + first[1] + second[1])
-            self._baseline.residual(path, max(gain + first[0] + second[0], 0), self._extractor)
+        if not self.resembles:
+            return
+        warmer_mc = baseline.choose(signal_mc) - self.fitted_mc
+        gains, rates = (
+            comparison.column(figures.GAIN, paths),
+            comparison.column(figures.RATE, paths),
+        )
+        phases = [
+            phase - rate * warmer_mc // 1000
+            for phase, rate in zip(comparison.column(figures.PHASE, paths), rates)
+        ]
+        groups = [own for own in detector.by_transducer(self.model.paths, paths) if len(own) > 4]
+        own_gains = detector.less_transducers(gains, groups)
+        own_phases = detector.less_transducers(phases, groups)
+        uneven = median([abs(phase) for phase in own_phases]) > _UNEVEN_PHASE
+        locator.begin(signal_mc)
+        for at, path in enumerate(paths):
+            comparison.evaluate(path, False)
+            phase = phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at])
+            re, im = phasor(phase)
+            turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
+            baseline.residual(path, max(gains[at] - own_gains[at], 0), self._extractor)
             self._extractor.envelope()
             locator.add(path, self._extractor, 0)
-        feed()
-        locator.finish(verdict, feed)
+        self._feed()
+        locator.finish(verdict, self._feed)

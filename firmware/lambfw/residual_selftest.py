@@ -1,26 +1,30 @@
-"""Known answers of the residual method's kernels, on a made-up model of three paths."""
+"""Known answers of the residual method's kernels, on a made-up model of four paths."""
 
 from array import array
 from io import BytesIO
 
-from .baseline import CELL_BIAS, EXPONENT_BIAS, Baseline
-from .comparison import Comparison
+from . import detector
+from .baseline import EXPONENT_BIAS, Baseline
+from .closure import coherence
+from .comparison import ECHO, Comparison
 from .envelope import Extractor
 from .locator import FEATURE_BIAS, Locator
+from .roughness import Cleaner
 from .specimen import CARRIER_HZ, network_table, noisy_record
+from .vectors import CELL_BIAS
 from .verdict import Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-KNOWN = [4068, -1, -6751, 3, 3490, 1155, 1468, 589, 1539, 13]
+KNOWN = [4072, 26, 609, -5300, -1, 4081, 87, -10, 3078, 3305, 0, 12, 463, 3303, 272, 543, 1324, 239768, 161, 16295, 1001, 123, 2187, 719, 501, 403, 11]  # fmt: skip
 
 
 class _Model:
-    """Its knots are the stored spectrum, with its parts mixed a little more at each."""
+    """Its knots are the stored spectrum, with a little more of its neighbouring bins in each."""
 
-    paths = ((0, 1), (0, 2), (1, 2))
+    paths = ((0, 1), (1, 2), (2, 3), (0, 3))
     carrier_hz = CARRIER_HZ
 
     def __init__(self, points: int) -> None:
@@ -37,13 +41,14 @@ class _Model:
             "locator": locator,
         }
         self._tables = {
-            "knot_exponents": array("H", [EXPONENT_BIAS - 5] * 3),
-            "locator_noise": array("H", [20] * 3),
-            "locator_firsts": array("H", [1] * 3),
+            "healthy_indices": array("i", [0] * 4),
+            "knot_exponents": array("H", [EXPONENT_BIAS - 5] * 4),
+            "locator_noise": array("H", [20] * 4),
+            "locator_firsts": array("H", [1] * 4),
             "locator_pace": array("H", [9000 + 90 * abs(at % 34 - 16) for at in range(68)]),
-            "locator_places": array("i", [300, 300, 2700, 400, 1500, 1700]),
-            "locator_legs": array("H", [0, 1, 0, 2, 1, 2]),
-            "locator_centres": array("i", [FEATURE_BIAS] * 6),
+            "locator_places": array("i", [300, 300, 2700, 400, 1500, 1700, 200, 1500]),
+            "locator_legs": array("H", [0, 1, 1, 2, 2, 3, 0, 3]),
+            "locator_centres": array("i", [FEATURE_BIAS] * 8),
             "locator_stand_ins": array("H", [0, 1, 2, 1, 2, 0]),
             "locator_network": network_table(),
         }
@@ -56,7 +61,10 @@ class _Model:
 
     def add_knots(self, cells: array, count: int) -> None:
         for knot in range(4):
-            mixed = [cells[at] + (cells[at ^ 1] - CELL_BIAS) * knot // 16 for at in range(count)]
+            mixed = [
+                cells[at] + (cells[(at + 3) % count] - CELL_BIAS) * (knot * knot + 2) // 64
+                for at in range(count)
+            ]
             self.stream.write(array("H", mixed))
 
 
@@ -64,20 +72,29 @@ def answers() -> "list[int]":
     extractor, samples = Extractor(500_000, 400, CARRIER_HZ, 63), noisy_record(500_000, 400)
     model: Any = _Model(extractor.plan.recorded_points)
     baseline, locator = Baseline(model, extractor.plan.bins), Locator(model)
-    comparison, verdict = Comparison(baseline, 3), Verdict(0)
-    for path in range(3):
+    comparison, verdict, paths = Comparison(model, baseline, extractor), Verdict(0), [0, 1, 2, 3]
+    for path in paths:
         extractor.spectrum(samples)
-        baseline.store(path, extractor, 0)
+        comparison.store(path, 0, 0)
         model.add_knots(baseline.spectra, baseline.cells)
+    # An echo that the knots lack, and a spike for the cleaner.
+    for at in range(len(samples) - 1, 136, -1):
+        samples[at] += (samples[at - 137] - 2140) // 16
+    samples[300] += 900
+    noise = Cleaner(extractor.plan).clean(samples)
+    for path in paths:
+        extractor.spectrum(samples)
+        comparison.store(path, 0, noise >> 4)
     locator.begin(baseline.choose(1700))
-    for path in range(3):
+    for path in paths:
         comparison.fit(path)
         baseline.residual(path, 3500 + 300 * path, extractor)
         extractor.envelope()
         locator.add(path, extractor)
     locator.finish(verdict, lambda: None)
-    fitted = (comparison.gains, comparison.quadratures, comparison.offsets_mc, comparison.indices)
-    found = [values[0] for values in fitted] + [comparison.plain_index(1)]
+    found = [comparison.column(figure, paths)[0] for figure in range(ECHO + 1)]
+    found += [noise, baseline.correlation(0, 1)[0], detector.timing(comparison, paths)[0]]
+    found.append(coherence(comparison, model.paths, paths))
     return found + list(verdict.position_dmm or ()) + list(locator.doubts)
 
 

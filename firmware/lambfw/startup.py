@@ -6,8 +6,8 @@ import sys
 from micropython import const
 
 from . import storage
-from .judge import Judge, heap_bytes
-from .node import Node, Server, load, unload
+from .judge import Judge, heap_bytes, unload
+from .node import Node, Server, load
 from .protocol import encode
 
 _PATIENCE_MS = const(3000)
@@ -50,9 +50,8 @@ def prepare(node: Node) -> None:
             if node.judge and node.judge.model.method == "residual":
                 node.channels[0].write(busy, 0)
                 failed_check = load("residual_selftest").run()
-                unload(
-                    "residual_selftest", "specimen", "locator", "locator_envelope", "locator_image"
-                )
+                unload("residual_selftest", "specimen", "closure")
+                unload("locator", "locator_envelope", "locator_image")
         except MemoryError:
             node.fault = "the model does not fit in its memory"
         except Exception as error:
@@ -66,6 +65,7 @@ def prepare(node: Node) -> None:
     elif rate_hz and own_rate_hz and rate_hz != own_rate_hz:
         node.passive = "it samples at %d Hz, and its model needs %d Hz" % (own_rate_hz, rate_hz)
     else:
+        node.proven = bool(node.judge) and storage.load(storage.MATCHED) == node.judge.model.ident  # type: ignore[union-attr]
         node.journal = load("journal").Journal()
         node.front_end = load("frontend").FrontEnd(node.config, node.attend)
         node.alarm = node.alarm or load("alarm").Alarm(node.config)

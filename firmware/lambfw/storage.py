@@ -10,6 +10,7 @@ from micropython import const
 INSTALLED = "installed.json"
 SEQUENCE = "sequence"
 LATCH = "alarm"
+MATCHED = "matched"
 TRIAL_PARTS = "trial-parts"
 HEADER_BYTES = const(12)
 MAGIC = b"LNr1"

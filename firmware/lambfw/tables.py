@@ -36,6 +36,18 @@ def rounded(value: int, shift: int) -> int:
     return ((value >> (shift - 1)) + 1) >> 1 if shift > 0 else value << -shift
 
 
+def square_root(value: int) -> int:
+    """Of an integer of any size, rounded down."""
+    if value < 1:
+        return 0
+    guess = 1
+    while guess * guess < value:
+        guess <<= 3
+    while guess * guess > value:
+        guess = (guess + value // guess) >> 1
+    return guess
+
+
 def reversed_bits(index: int, count: int) -> int:
     """Where a transform of `count` points leaves its output number `index`."""
     place = 0

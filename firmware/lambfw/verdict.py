@@ -6,6 +6,7 @@ from micropython import const
 
 HEALTHY = "healthy"
 DAMAGED = "damaged"
+CHANGED = "changed"
 SENSOR_FAULT = "sensor_fault"
 OUT_OF_RANGE = "out_of_range"
 

@@ -32,6 +32,7 @@ class Band:
         self.bins = plan.first_bin + np.arange(plan.bins)
         self.period_us = 1e6 * plan.period_samples / sample_rate_hz
         self.frequencies_hz = 1e6 * self.bins / self.period_us
+        self.off_carrier = self.frequencies_hz / carrier_hz - 1
         self.start_us = 1e6 * plan.start / sample_rate_hz
         self.stop_us = 1e6 * samples / sample_rate_hz
         self.step_us = self.period_us / plan.envelope_points
@@ -61,6 +62,11 @@ class Band:
     def baseband(self, spectra: ComplexArray, oversampling: int = 1) -> ComplexArray:
         """The analytic signal over the whole period, shifted down by the first bin's frequency."""
         return np.fft.ifft(spectra, self.plan.envelope_points * oversampling, norm="forward")
+
+    def smoothed(self, spectra: ComplexArray) -> ComplexArray:
+        """The baseband at `times_us`, under a taper that keeps the gate's step from ringing."""
+        taper = np.sin(np.pi * (np.arange(self.plan.bins) + 0.5) / self.plan.bins) ** 2
+        return self.baseband(spectra * taper)[..., : self.plan.recorded_points]
 
     def envelopes(self, spectra: ComplexArray) -> FloatArray:
         """(..., bins) to (..., len(times_us))."""

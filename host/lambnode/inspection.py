@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lambfw.inspector import Inspector, open_inspector
+from lambfw.inspector import Inspector
 from lambnode.digitise import Digitised, digitise
 from lambnode.errors import InputError, LambnodeError, NodeError
 from lambnode.measurement import Measurement
@@ -23,7 +23,7 @@ _local = threading.local()
 def run_inspector(inspector: Inspector, digitised: Digitised) -> Verdict:
     inspector.begin(digitised.temperature_mc)
     for path, samples in enumerate(digitised.samples):
-        inspector.add(path, samples, digitised.exponents[path], digitised.flags[path])
+        inspector.add(path, samples.data, digitised.exponents[path], digitised.flags[path])
     return json.loads(inspector.finish().to_json({"measurement": digitised.name}))
 
 
@@ -36,7 +36,7 @@ class Judge:
     def inspector(self) -> Inspector:
         """An inspector has buffers and a stream, so each thread keeps its own."""
         if getattr(_local, "content", None) != self.model.content:
-            _local.inspector = open_inspector(StoredModel(self.model.content).node)
+            _local.inspector = self.model.inspector()
             _local.content = self.model.content
         return _local.inspector
 

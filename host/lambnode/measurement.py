@@ -68,6 +68,13 @@ class Measurement:
     def times_us(self) -> FloatArray:
         return self.start_us + np.arange(self.traces_v.shape[1]) * (1e6 / self.sample_rate_hz)
 
+    @property
+    def span_us(self) -> tuple[float, float]:
+        """The times of the first and the last sample."""
+        return self.start_us, self.start_us + (
+            self.traces_v.shape[1] - 1
+        ) * 1e6 / self.sample_rate_hz
+
     def rows(self, pairs: Sequence[Pair]) -> list[int]:
         """The row of each pair."""
         return find_rows(self.name, self.pairs, pairs)

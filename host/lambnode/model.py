@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lambfw.inspector import Inspector, open_inspector
 from lambfw.model import HEADER, MAGIC, VERSION, Container, Model
 from lambnode.atomic import write_whole
 from lambnode.band import Band
@@ -48,6 +49,10 @@ class StoredModel:
     @cached_property
     def node(self) -> Model:
         return Model(io.BytesIO(self.content))
+
+    def inspector(self) -> Inspector:
+        """A new one, with a stream and buffers of its own."""
+        return open_inspector(Model(io.BytesIO(self.content)))
 
     @property
     def blob(self) -> bytes:

@@ -53,6 +53,8 @@ def check_model(model: Model) -> None:
     plan = Plan(*model.time_base)
     if model.method == "envelope":
         _check_network(model.table("network"))
+        if "guard" in model.settings:
+            _require(0 < 2 * model.settings["guard"][2] <= plan.envelope_points, "guard")
     elif model.method != "residual":
         raise ModelError(f"this release does not know the method {model.method!r}")
     elif model.settings["locator"]:

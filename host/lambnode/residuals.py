@@ -1,15 +1,18 @@
 """What a model of the residual method holds, and a measurement's residual under it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from lambfw.residual_method import bearable_noise
+from lambnode.arrays import FloatArray
+from lambnode.baseline import sensitivity
 from lambnode.baseline.compare import Compared, compare
-from lambnode.baseline.curve import Baseline, correlation
+from lambnode.baseline.components import Components
+from lambnode.baseline.curve import Baseline
 from lambnode.baseline.export import node_baseline, node_spectra
 from lambnode.baseline.reference import Reference
 from lambnode.errors import InputError
@@ -25,6 +28,8 @@ ALLOWANCE = 3
 _GAP_ALLOWANCE = 8
 _FURTHEST_K = 3.0
 _NEAREST_K = 1.0
+_FLOOR_SHARE = 0.5
+"""Of what is left of a healthy record, the share that a damage's scatter loses to it."""
 _CODE_BYTES = 24_000
 
 
@@ -36,15 +41,17 @@ class ResidualModel:
     reference: Reference
     thermometer: bool
     """Without one, temperatures are only the signals' own scale, about zero."""
-    factor_range_c: tuple[float, float] | None
+    factor_range_c: tuple[float, float] | None = None
     """Of the transferred factors, where there are any."""
-    locator: FittedLocator | None
-    provenance: dict[str, Any]
+    locator: FittedLocator | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
     demo: bool = False
-    accepted: tuple[tuple[float, float], ...] = ()
-    """The temperature and mean damage index of each change that the user has accepted."""
     trained: Baseline | None = None
     """The baseline before any extension, where there has been one."""
+    remarks: tuple[str, ...] = ()
+    """What training had to say of its records."""
+    trial_c: tuple[float, float] | None = None
+    """A range to judge in, whether or not the baseline can be trusted there."""
 
     @property
     def recorded_c(self) -> tuple[float, float]:
@@ -53,8 +60,10 @@ class ResidualModel:
     @property
     def trusted_c(self) -> tuple[float, float]:
         """As far beyond the records as the baseline's error stays small beside the margin."""
+        if self.trial_c:
+            return self.trial_c
         beyond_k = np.arange(_NEAREST_K, _FURTHEST_K + 0.01, 0.25)
-        limit = self.reference.settings["margin"] / 1e6 / ALLOWANCE
+        limit = self.reference.margin / ALLOWANCE
         ends_c = []
         for end_c, outward in zip(self.recorded_c, (-1, 1), strict=True):
             small = self.baseline.expected_index(end_c + outward * beyond_k) <= limit
@@ -74,53 +83,104 @@ class ResidualModel:
                 "Away from its own records, {:.1f} to {:.1f} C, it rests on the factors, and says "
                 "out_of_range where it cannot tell.".format(*self.recorded_c)
             )
-        margin, rate = self.reference.settings["margin"] / 1e6, self.reference.false_alarm_rate()
-        if rate is None:
-            lines.append(
-                f"Too few records to estimate false alarms; the threshold is the noise plus a "
-                f"drift margin of {margin:g}."
-            )
-        else:
-            yearly = f"{8766 * rate:.2g}" if 8766 * rate >= 0.01 else "under 0.01"
-            lines.append(
-                f"False alarms a year, measuring hourly: {yearly}, from {self.reference.held_out} "
-                f"held-out records, while drift stays within the margin of {margin:g}."
-            )
-        return lines + (self.locator.describe() if self.locator else [])
+        return (
+            lines + self._describe_reference() + (self.locator.describe() if self.locator else [])
+        )
 
-    def stored(self, remarks: Sequence[str] = ()) -> StoredModel:
-        baseline, trusted_c, locator = self.baseline, self.trusted_c, self.locator
-        settings, tables = node_baseline(baseline, trusted_c)
-        settings |= {
-            "method": "residual",
-            "thermometer": self.thermometer,
-            "trusted_mc": [round(1e3 * end_c) for end_c in trusted_c],
-            "recorded_mc": [round(1e3 * end_c) for end_c in self.recorded_c],
-            "reference_mc": round(1e3 * baseline.reference_c),
-            "reference": self.reference.settings,
-            "locator": locator and locator.settings,
-        }
+    @property
+    def smallest_mm(self) -> float:
+        """The diameter of the disc that it will find, or infinity."""
+        by_size = sensitivity.scatter_by_size(self.layout, self.pairs, self.baseline)
+        floor = _FLOOR_SHARE * float(np.mean(self.reference.healthy_indices)) / 1e6
+        return sensitivity.smallest_mm(by_size, self.reference.healthy_limit + floor)
+
+    def _describe_reference(self) -> list[str]:
+        size_mm, few = self.smallest_mm, len(self.pairs) < 3
+        if math.isinf(size_mm):
+            lines = [
+                "Smallest damage that it will find: over 100 mm. Add paths, or raise the carrier."
+            ]
+        else:
+            lines = [
+                f"Smallest damage that it will find: about {math.ceil(size_mm)} mm across, "
+                f"{'on a path' if few else 'among the transducers'}, estimated for a disc."
+            ]
+        noise = float(np.median(self.reference.healthy_indices))
+        if noise > bearable_noise(
+            self.reference.limits[0], self.baseline.band.plan.recorded_points // 2 - 6
+        ):
+            lines.append(
+                "The records are too noisy to show that damage, so the model will never say "
+                "`healthy`. Average more shots, or raise --margin to look for larger damage alone."
+            )
+        if few and not self.reference.seasoned:
+            lines.append(
+                "So few paths call a small damage `changed`, and only a gross one `damaged`."
+            )
+        if components := self.reference.components:
+            count = components.shapes.shape[1]
+            lines.append(f"Components learned of what varies beside temperature: {count}.")
+        return lines
+
+    @cached_property
+    def _spline(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return node_baseline(self.baseline, self.trusted_c)
+
+    def allowances(self) -> FloatArray:
+        """The index that the baseline's own error may leave, at each trusted kelvin."""
+        baseline, trusted_c = self.baseline, self.trusted_c
         # The held-out records already show the baseline's error among its own points.
         kelvins_c = np.arange(trusted_c[0], trusted_c[1] + 1.01)
         expected = baseline.expected_index(kelvins_c)
         expected -= baseline.expected_index(baseline.temperatures_c).min()
         within = (kelvins_c > self.recorded_c[0]) & (kelvins_c < self.recorded_c[1])
         expected[within] *= _GAP_ALLOWANCE / ALLOWANCE
-        # An accepted change was seen at one temperature, and is only moved to the others.
-        for at_c, index in self.accepted:
-            expected += index * (1 - correlation(at_c, kelvins_c, baseline.length_k) ** 2)
-        tables |= {
-            "healthy_indices": np.array(self.reference.healthy_indices, np.int32),
-            "allowances": np.rint(1e6 * ALLOWANCE * expected.clip(0)).astype(np.int32),
-            **(locator.tables if locator else {}),
+        return ALLOWANCE * expected.clip(0)
+
+    def _for_node(
+        self, reference: Reference, allowances: FloatArray
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        settings = self._spline[0] | {
+            "method": "residual",
+            "thermometer": self.thermometer,
+            "trusted_mc": [round(1e3 * end_c) for end_c in self.trusted_c],
+            "recorded_mc": [round(1e3 * end_c) for end_c in self.recorded_c],
+            "reference_mc": round(1e3 * self.baseline.reference_c),
+            "reference": {"margin": round(1e6 * reference.margin)},
+            "limits": reference.limits,
+            "locator": None,
         }
+        tables = self._spline[1] | {
+            "healthy_indices": np.array(reference.healthy_indices, np.int32),
+            "allowances": np.rint(1e6 * allowances).astype(np.int32),
+        }
+        if reference.components:
+            settings["components"], tables["components"] = reference.components.for_node()
+        return settings, tables
+
+    def for_trial(self, reference: Reference | None = None) -> StoredModel:
+        """The node's part alone, with no locator and no allowance for the baseline's error."""
+        settings, tables = self._for_node(reference or self.reference, 0 * self.allowances())
+        return assemble(
+            self.layout, self.pairs, self.baseline.band, settings, tables, working_bytes=0
+        )
+
+    def stored(self) -> StoredModel:
+        baseline, locator = self.baseline, self.locator
+        settings, tables = self._for_node(self.reference, self.allowances())
+        if locator:
+            settings["locator"] = locator.settings
+            tables |= locator.tables
         baselines = {"baseline": baseline, **({"trained": self.trained} if self.trained else {})}
         notes = {
-            "summary": [f"Residual method. Paths: {len(self.pairs)}.", *self.describe(), *remarks],
+            "summary": [
+                f"Residual method. Paths: {len(self.pairs)}.",
+                *self.describe(),
+                *self.remarks,
+            ],
+            "remarks": self.remarks,
             "provenance": self.provenance,
-            "reference": asdict(self.reference),
             "factor_range_c": self.factor_range_c,
-            "accepted": self.accepted,
             **{name: each.to_dict() for name, each in baselines.items()},
             "locator": locator and locator.to_dict(),
         }
@@ -155,15 +215,23 @@ def residual_model(model: StoredModel) -> ResidualModel:
         model.layout,
         model.pairs,
         baseline("baseline"),
-        Reference(**notes["reference"]),
+        Reference.from_settings(
+            model.node.settings, list(model.node.table("healthy_indices")), _components(model)
+        ),
         model.node.settings["thermometer"],
         notes["factor_range_c"] and tuple(notes["factor_range_c"]),
         FittedLocator.from_model(model),
         notes["provenance"],
         model.is_demo,
-        tuple((at_c, index) for at_c, index in notes["accepted"]),
         baseline("trained") if "trained" in notes else None,
+        tuple(notes.get("remarks", ())),
     )
+
+
+def _components(model: StoredModel) -> Components | None:
+    if setting := model.node.settings.get("components"):
+        return Components.from_node(setting, model.node.table("components"), len(model.pairs))
+    return None
 
 
 def residual_of(model: StoredModel, measurement: Measurement) -> Compared:

@@ -19,15 +19,24 @@ _TOLERANCE_PERIODS = 2e-4
 _LONGEST_PERIODS = MAX_SAMPLES // MIN_SAMPLES_PER_PERIOD
 
 
+class TooShort(InputError):
+    """A record does not cover the time base."""
+
+
 def choose_band(
-    measurement: Measurement, carrier_khz: float, cycles: float, most_periods: float = math.inf
+    measurement: Measurement,
+    carrier_khz: float,
+    cycles: float,
+    most_periods: float = math.inf,
+    span_us: tuple[float, float] | None = None,
 ) -> Band:
     """The record's own rate and length, or a whole fraction of the rate where the node needs it.
 
-    It ends `most_periods` after the burst at the latest.
+    It ends `most_periods` after the burst at the latest, and keeps within `span_us`.
     """
+    start_us, stop_us = span_us or measurement.span_us
     carrier_hz = max(1, round(1e3 * carrier_khz))
-    duration_s = min(float(measurement.times_us[-1]) / 1e6, (cycles + most_periods) / carrier_hz)
+    duration_s = min(stop_us / 1e6, (cycles + most_periods) / carrier_hz)
     if duration_s * carrier_hz > _LONGEST_PERIODS:
         raise InputError(
             f"{measurement.name}: it lasts {duration_s * carrier_hz:.0f} periods of the carrier, "
@@ -42,7 +51,7 @@ def choose_band(
     if thinning > 1:
         rate_hz = max(rate_hz, MIN_SAMPLES_PER_PERIOD * carrier_hz)
     samples = min(math.floor(duration_s * rate_hz + 1.01), MAX_SAMPLES)
-    recorded_from = math.ceil(measurement.start_us * rate_hz / 1e6 - 0.01)
+    recorded_from = math.ceil(start_us * rate_hz / 1e6 - 0.01)
     gate = max(gate_samples(rate_hz, carrier_hz, cycles), recorded_from)
     try:
         return Band(rate_hz, max(samples, 1), carrier_hz, gate)
@@ -62,7 +71,7 @@ def on_time_base(
     period = measurement.sample_rate_hz / carrier_hz
     # Two instruments never end on the same instant, so half a period may be missing.
     if first + step * gate < -period / 2 or last > recorded - 1 + period / 2:
-        raise InputError(
+        raise TooShort(
             f"{measurement.name}: it covers {measurement.start_us:.0f} to "
             f"{measurement.times_us[-1]:.0f} us, but {1e6 * gate / rate_hz:.0f} to "
             f"{1e6 * samples / rate_hz:.0f} us is needed. Record it as long as the others."

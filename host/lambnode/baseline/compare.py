@@ -1,14 +1,17 @@
-"""A record against the baseline, in floating point: the reference for the node's comparison."""
+"""A record against the baseline, in floating point: the residual that images are made from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lambfw.residual_method import OWN_PATHS, PASSES, SETTLED_MC
+from lambfw.residual_method import PASSES, SETTLED_MC
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.baseline.curve import Baseline
 from lambnode.measurement import Pair
+
+# A transducer's own gain and warmth are taken from its paths, where it has this many.
+OWN_PATHS = 5
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from lambnode.baseline.drift import Drift, typical_phase, wave_share
 
 # The share of the phase drift that a stretch misses: with two modes, a quarter of the energy.
 _MISSED_DRIFT = 0.5
+_MOST_REPEATS = 3
 _NOISES = np.geomspace(1e-7, 3e-2, 23)
 
 
@@ -69,10 +70,15 @@ class Baseline:
             )
         return np.array(rows)
 
+    @property
+    def _repeats(self) -> FloatArray:
+        """Records of one temperature are often of one hour too, and then share their drift."""
+        return np.minimum(self.counts, _MOST_REPEATS)
+
     @cached_property
     def _precision(self) -> FloatArray:
         covariance = correlation(self.temperatures_c, self.temperatures_c, self.length_k)
-        return np.linalg.inv(covariance + np.diag(self.noise / self.counts))
+        return np.linalg.inv(covariance + np.diag(self.noise / self._repeats))
 
     def at(self, temperature_c: float) -> ComplexArray:
         """Shape (paths, bins)."""
@@ -123,7 +129,7 @@ class Baseline:
         if len(self.temperatures_c) < 3:
             return replace(self, length_k=usual_k)
         energies = np.sum(abs(self.spectra[self.anchor]) ** 2, axis=1)
-        weight = np.sqrt(self.counts)
+        weight = np.sqrt(self._repeats)
         scaled = (self._surprises / np.sqrt(energies * len(energies))[:, None]).reshape(
             len(weight), -1
         )

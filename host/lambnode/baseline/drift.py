@@ -18,8 +18,7 @@ def wave_share(band: Band) -> FloatArray:
     The edges hold mostly the gate's step, which rings through the whole record but does not drift
     with it. So only this share of each bin is treated as waves.
     """
-    off_carrier = abs(band.frequencies_hz / band.plan.carrier_hz - 1)
-    return np.sin(np.pi / 2 * np.clip((0.62 - off_carrier) / 0.25, 0, 1)) ** 2
+    return np.sin(np.pi / 2 * np.clip((0.62 - abs(band.off_carrier)) / 0.25, 0, 1)) ** 2
 
 
 def _times_us(band: Band) -> FloatArray:
@@ -84,20 +83,3 @@ def typical_phase(band: Band, spectra: ComplexArray) -> float:
     power = band.envelopes(spectra) ** 2
     times_us = np.sqrt(np.mean(power @ band.times_us**2 / power.sum(axis=-1)))
     return float(2 * np.pi * band.plan.carrier_hz * times_us / 1e6)
-
-
-def measured_stretches(
-    band: Band, spectra: ComplexArray, anchor: ComplexArray, reach: float
-) -> FloatArray:
-    """The stretch of `anchor`, within +-reach, that best matches each (paths, bins) record."""
-    steps = int(np.clip(reach * typical_phase(band, anchor) / 0.2, 3, 300))
-    trials = np.linspace(-reach, reach, 2 * steps + 1)
-    unit = (spectra / np.linalg.norm(spectra, axis=2, keepdims=True)).reshape(len(spectra), -1)
-    match = np.empty((len(trials), len(spectra)))
-    for trial, row in zip(trials, match, strict=True):
-        moved = stretched(band, anchor, trial)
-        row[:] = (unit @ (moved / np.linalg.norm(moved, axis=1, keepdims=True)).conj().ravel()).real
-    best = match.argmax(axis=0).clip(1, len(trials) - 2)
-    before, top, after = (match[best + k, np.arange(len(spectra))] for k in (-1, 0, 1))
-    offset = (after - before) / (2 * np.maximum(2 * top - before - after, 1e-12))
-    return trials[best] + offset.clip(-1, 1) * reach / steps

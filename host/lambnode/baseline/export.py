@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 
-from lambfw.baseline import CELL_BIAS, EXPONENT_BIAS
+from lambfw.baseline import EXPONENT_BIAS
+from lambfw.vectors import CELL_BIAS
 from lambnode.arrays import BoolArray, ComplexArray
 from lambnode.baseline.curve import Baseline
 

@@ -1,19 +1,27 @@
 """Fits the baseline to healthy records."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import polynomial
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.baseline.curve import Baseline
-from lambnode.baseline.drift import USUAL_STRETCH_PER_K, Drift, measured_stretches
+from lambnode.baseline.drift import USUAL_STRETCH_PER_K, Drift
+from lambnode.baseline.tracking import Track, track
 
 _PROBE_ERROR_K = 0.3
 _STRETCH_SPREAD_PER_K = 4e-4
-_WIDEST_STRETCH = 0.04
+_STEP_ERROR_K = 0.01
+_CLOSEST_POINTS_K = 0.5
+# Of the kelvins in one usual stretch, and of how that number bends for each kelvin.
+_RATE_SPREADS = (1.0, 0.01)
+WRONG_PROBE_K = 6.0
+"""Load, moisture and a gradient each mimic up to about half of this."""
 
 Prior = Callable[[float], Drift]
 """Transferred factors, about any reference temperature."""
@@ -26,9 +34,13 @@ class Records:
     temperatures_c: FloatArray
     spectra: ComplexArray
     """Shape (records, paths, bins)."""
+    by_probe: bool
+    """Whether a probe that works gave the temperatures their scale."""
+    retimed: bool
+    """Whether errors of the trigger or the polarity were taken out."""
 
     def __getitem__(self, rows: BoolArray) -> "Records":
-        return Records(self.temperatures_c[rows], self.spectra[rows])
+        return replace(self, temperatures_c=self.temperatures_c[rows], spectra=self.spectra[rows])
 
 
 def _trend(kelvin: FloatArray, values: FloatArray, usual_slope: float, spread: float) -> FloatArray:
@@ -42,6 +54,34 @@ def _trend(kelvin: FloatArray, values: FloatArray, usual_slope: float, spread: f
     return np.pad(solution, (0, 3 - len(solution)))
 
 
+def _stuck(probes_c: FloatArray, stretches: FloatArray) -> BoolArray:
+    """Readings that stay the same while the signals move on."""
+    alike = abs(probes_c[:, None] - probes_c) < _PROBE_ERROR_K
+    moved_k = np.where(alike, abs(stretches[:, None] - stretches), 0) / USUAL_STRETCH_PER_K
+    return moved_k.max(axis=1) > WRONG_PROBE_K
+
+
+def _temperatures_c(steps: Track, probes_c: FloatArray, believed: BoolArray) -> FloatArray:
+    """Least squares on the probes, and on each step's stretch times a rate that may bend."""
+    count, rows = len(probes_c), np.arange(len(steps.starts))
+    totals_k = steps.summed() / USUAL_STRETCH_PER_K
+    usual_k = steps.stretches / USUAL_STRETCH_PER_K
+    middles_k = (totals_k[steps.starts] + totals_k[steps.ends]) / 2 - totals_k.mean()
+    links = sparse.lil_array((len(rows), count + 2))
+    links[rows, steps.ends], links[rows, steps.starts] = 1, -1
+    links[rows, count], links[rows, count + 1] = -usual_k, -usual_k * middles_k
+    # A stretch that matches poorly also measures its step poorly.
+    errors_k = _STEP_ERROR_K + 2 * abs(usual_k) * steps.mismatches
+    links = sparse.diags_array(1 / errors_k) @ links.tocsr()
+    known, weights = np.append(probes_c, [1, 0]), believed / _PROBE_ERROR_K**2
+    for _ in range(4):
+        beliefs = np.append(weights, 1 / np.square(_RATE_SPREADS))
+        found_c = spsolve(links.T @ links + sparse.diags_array(beliefs), beliefs * known)[:count]
+        # Cauchy's weights, so that a wrong reading does not pull its neighbours along.
+        weights = believed / (_PROBE_ERROR_K**2 + (found_c - probes_c) ** 2 / 4)
+    return found_c
+
+
 def refine_records(
     band: Band, spectra: ComplexArray, probes_c: FloatArray | None
 ) -> tuple[Records, Drift]:
@@ -49,21 +89,17 @@ def refine_records(
 
     The probes only calibrate the stretch as a whole. Without probes, it is the usual one.
     """
-    if probes_c is None:
-        rough = measured_stretches(band, spectra, spectra[0], _WIDEST_STRETCH)
-        probes_c = (rough - np.median(rough)) / USUAL_STRETCH_PER_K
-    anchor = int(np.argmin(abs(probes_c - (probes_c.min() + probes_c.max()) / 2)))
-    kelvin = probes_c - probes_c[anchor]
-    reach = 2 * USUAL_STRETCH_PER_K * (abs(kelvin).max() + 2)
-    stretches = measured_stretches(band, spectra, spectra[anchor], reach)
+    steps = track(band, spectra)
+    spectra, stretches = steps.spectra, steps.summed()
+    believed = np.zeros(len(spectra), bool) if probes_c is None else ~_stuck(probes_c, stretches)
+    if probes_c is None or not believed.any():
+        temperatures_c: FloatArray = (stretches - np.median(stretches)) / USUAL_STRETCH_PER_K
+    else:
+        temperatures_c = _temperatures_c(steps, probes_c, believed)
+    anchor = int(np.argmin(abs(temperatures_c - (temperatures_c.min() + temperatures_c.max()) / 2)))
     spread = _STRETCH_SPREAD_PER_K / (USUAL_STRETCH_PER_K * _PROBE_ERROR_K)
-    trend = _trend(kelvin, stretches, USUAL_STRETCH_PER_K, spread)
-    if abs(trend[1]) > USUAL_STRETCH_PER_K / 20:
-        slopes = polynomial.polyval(kelvin, polynomial.polyder(trend))
-        kelvin = kelvin + ((stretches - polynomial.polyval(kelvin, trend)) / slopes).clip(-3, 3)
-    temperatures_c = probes_c[anchor] + kelvin
 
-    kelvin = kelvin - kelvin[anchor]
+    kelvin = temperatures_c - temperatures_c[anchor]
     norms = np.log(np.linalg.norm(spectra, axis=2))
     levels = np.median(norms - norms[anchor], axis=1)
     amplitude = _trend(kelvin, levels, 0, 0.3)
@@ -73,15 +109,18 @@ def refine_records(
     drift = Drift(
         float(temperatures_c[anchor]), stretch[:, None] * columns, amplitude[:, None] * columns
     )
-    return Records(temperatures_c, levelled), drift
+    return Records(temperatures_c, levelled, bool(believed.any()), bool(steps.retimed)), drift
 
 
 def pooled(
     temperatures_c: FloatArray, spectra: ComplexArray, counts: FloatArray
 ) -> tuple[FloatArray, ComplexArray, FloatArray]:
     """Means within each kelvin, which bound a model's size and lose about 1e-6 of the energy."""
-    kelvins = np.floor(temperatures_c)
-    weights = (np.unique(kelvins)[:, None] == kelvins) * counts
+    groups = np.unique(np.floor(temperatures_c), return_inverse=True)[1]
+    means_c = np.bincount(groups, counts * temperatures_c) / np.bincount(groups, counts)
+    # Two points this close would pass off any other difference between them as a steep slope.
+    groups = np.append(0, np.cumsum(np.diff(means_c) > _CLOSEST_POINTS_K))[groups]
+    weights = (np.unique(groups)[:, None] == groups) * counts
     totals = weights.sum(axis=1)
     weights /= totals[:, None]
     flat = np.ascontiguousarray(spectra, complex).view(float)

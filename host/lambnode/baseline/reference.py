@@ -1,111 +1,80 @@
-"""How healthy records scatter about the baseline, measured on records that did not fit it."""
+"""How healthy records scatter about the baseline, and the limits that follow from that."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from lambfw.detector import distance_milli, mean_and_spread
-from lambnode.arrays import BoolArray, FloatArray
-from lambnode.baseline.compare import compare
-from lambnode.baseline.curve import Baseline
-from lambnode.baseline.fitting import Records, pooled
+from lambfw.residual_method import scatter_limits
+from lambnode.arrays import FloatArray
+from lambnode.baseline.components import Components
 from lambnode.diagnosis.threshold import mahalanobis_threshold
-from lambnode.measurement import Pair
 
+MARGIN = 3e-4
+"""Half the mean damage index that a 10 mm disc gives where a plate's paths see it least."""
+SCATTER_OF_MARGIN = 0.4
+"""The early and quiet parts of a record hold about this share of a scatterer's index."""
 FEWEST_HELD_OUT = 8
-_FOLDS = 5
+# A structure's own scatter may raise the limit this far. Beyond it, healthy records read `changed`.
+_MOST_RISE = 1.5
+# One or two paths may have this many times a plate's margin, where a disc on them shows so much.
+_MOST_FOR_FEW_PATHS = 5
+# On one or two paths, a change is damage only at this multiple of all that training saw.
+_SEASONED_MULTIPLE = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
-    """Indices are in millionths, as on the node."""
+    healthy_indices: Sequence[int]
+    """What is left of each path when it is healthy, in millionths."""
+    margin: float
+    healthy_limit: float
+    """The scatter up to which a measurement is healthy."""
+    damage_limit: float
+    """No scatter under this is damage, since healthy records reach it."""
+    seasoned: bool = False
+    """Whether training saw so much drift that what it did not see must be damage."""
+    components: Components | None = None
 
-    healthy_indices: list[int]
-    settings: dict[str, Any]
-    """What lambfw.detector takes."""
-    held_out: int
+    @property
+    def limits(self) -> list[Any]:
+        """As lambfw.residual_method takes them."""
+        limits = (self.healthy_limit, self.damage_limit)
+        return [*(int(np.clip(round(1e6 * limit), 1, 10**6)) for limit in limits), self.seasoned]
 
-    def excess(self, indices: FloatArray, usable: BoolArray, allowance: float = 0) -> float:
-        """The distance as a multiple of the threshold, by the node's own arithmetic."""
-        rises = (np.rint(1e6 * indices) - self.healthy_indices)[usable].astype(int).tolist()
-        margin = self.settings["margin"] + round(1e6 * allowance)
-        distance = distance_milli(*mean_and_spread(rises), self.settings, margin)
-        return distance / self.settings["threshold_milli"]
+    @classmethod
+    def of_margin(cls, healthy_indices: Sequence[int], margin: float) -> "Reference":
+        limit = SCATTER_OF_MARGIN * margin
+        return cls(healthy_indices, margin, limit, 0)
 
-    def false_alarm_rate(self) -> float | None:
-        """For one measurement, margin included, if the scatter stays Gaussian and as recorded."""
-        if self.held_out < FEWEST_HELD_OUT:
-            return None
-        of_mean, joint, of_spread = self.settings["covariance"]
-        widest = np.linalg.eigvalsh([[of_mean, joint], [joint, of_spread]]).max() + 1
-        square = (self.settings["threshold_milli"] / 1e3) ** 2 + self.settings[
-            "margin"
-        ] ** 2 / widest
-        count, features = self.held_out, 2 if len(self.healthy_indices) > 2 else 1
-        statistic = square * count * (count - features) / (features * (count**2 - 1))
-        return float(stats.f.sf(statistic, features, count - features))
+    @classmethod
+    def from_settings(
+        cls, settings: dict[str, Any], healthy_indices: Sequence[int], components: Components | None
+    ) -> "Reference":
+        healthy, damage, seasoned = scatter_limits(settings, len(healthy_indices))
+        margin = settings["reference"]["margin"] / 1e6
+        return cls(healthy_indices, margin, healthy / 1e6, damage / 1e6, seasoned, components)
 
 
-def _within(temperatures_c: FloatArray, others_c: FloatArray) -> BoolArray:
-    return (temperatures_c > others_c.min() - 0.5) & (temperatures_c < others_c.max() + 0.5)
-
-
-def held_out_indices(
-    baseline: Baseline, pairs: Sequence[Pair], records: Records, runs: Sequence[str]
-) -> FloatArray:
-    """Shape (records, paths); NaN for a record that the others' temperatures do not surround.
-
-    Whole runs are held out where they overlap, since one run understates the scatter.
-    """
-    at_c = records.temperatures_c
-    indices = np.full((len(at_c), len(pairs)), np.nan)
-    folds = np.unique(runs, return_inverse=True)[1] % _FOLDS
-    covered = sum(
-        _within(at_c[folds == fold], at_c[folds != fold]).sum()
-        for fold in range(folds.max() + 1 if folds.any() else 0)
+def usual_margin(paths: int, disc_scatter: float) -> float:
+    """`disc_scatter` is what the reference disc gives on this layout."""
+    if paths > 2:
+        return MARGIN
+    return MARGIN * float(
+        np.clip(disc_scatter / 2 / (SCATTER_OF_MARGIN * MARGIN), 1, _MOST_FOR_FEW_PATHS)
     )
-    if covered < max(FEWEST_HELD_OUT, len(at_c) / 3):
-        folds = at_c.argsort().argsort() % _FOLDS
-    for fold in range(folds.max() + 1 if folds.any() else 0):
-        kept = records[folds != fold]
-        temperatures_c, spectra, counts = pooled(
-            kept.temperatures_c, kept.spectra, np.ones(len(kept.spectra))
-        )
-        without = replace(baseline, temperatures_c=temperatures_c, spectra=spectra, counts=counts)
-        for row in np.flatnonzero((folds == fold) & _within(at_c, kept.temperatures_c)):
-            indices[row] = compare(without, pairs, records.spectra[row], at_c[row]).indices
-    return indices
 
 
-def fit_reference(
-    indices: FloatArray, noise_indices: FloatArray, margin: float, false_alarm_rate: float
-) -> Reference:
-    """With too few held-out records, the noise beside the band stands in for their scatter."""
-    held = 1e6 * indices[np.isfinite(indices[:, 0])]
-    paths = indices.shape[1]
-    if len(held) >= FEWEST_HELD_OUT:
-        healthy = held.mean(axis=0)
-        features = np.array(
-            [mean_and_spread(row) for row in np.rint(held - healthy).astype(int).tolist()]
-        )
-        spread, covariance = features[:, 1].mean(), np.cov(features.T)
-        threshold = mahalanobis_threshold(false_alarm_rate, len(held), 2 if paths > 2 else 1)
-    else:
-        healthy = 1e6 * noise_indices
-        spread, covariance = (paths > 2) * healthy.mean() / 3, np.eye(2) * (healthy.mean() / 4) ** 2
-        threshold = math.sqrt(-2 * math.log(false_alarm_rate))
-    settings = {
-        "spread": round(spread),
-        "covariance": [
-            math.ceil(covariance[0, 0]),
-            int(covariance[0, 1]),
-            math.ceil(covariance[1, 1]),
-        ],
-        "margin": round(1e6 * margin),
-        "threshold_milli": round(1e3 * threshold),
-    }
-    return Reference(np.rint(healthy).astype(int).tolist(), settings, len(held))
+def healthy_bound(scatters: FloatArray, false_alarm_rate: float) -> float:
+    """What a further healthy record passes at that rate. A cube root makes a power Gaussian."""
+    roots = np.cbrt(scatters)
+    deviations = mahalanobis_threshold(min(2 * false_alarm_rate, 0.5), len(roots), 1)
+    return float((roots.mean() + deviations * roots.std(ddof=1)) ** 3)
+
+
+def limits_from(bound: float, margin: float, usual: float, seasoned: bool) -> tuple[float, float]:
+    """The healthy and the damage limit, for records whose scatter stays under `bound`."""
+    least = SCATTER_OF_MARGIN * margin
+    healthy = max(least, min(bound, _MOST_RISE * SCATTER_OF_MARGIN * usual))
+    return healthy, bound * (_SEASONED_MULTIPLE if seasoned else 1)

@@ -14,7 +14,7 @@ from lambnode.link.watch import Connected, Notice
 
 HISTORY = 120
 _STYLES = {"healthy": "green", "damaged": "bold red", "sensor_fault": "magenta"}
-_MARKS = {"healthy": ".", "damaged": "X", "sensor_fault": "!", "out_of_range": "?"}
+_MARKS = {"healthy": ".", "damaged": "X", "changed": "~", "sensor_fault": "!", "out_of_range": "?"}
 _MAP_ROWS, _MAP_COLUMNS = 15, 44
 
 

@@ -70,7 +70,7 @@ class Evaluation:
 
     @property
     def undecided(self) -> Estimate | None:
-        """The share of all records that are out of range or have a sensor fault."""
+        """The share of all records that are neither healthy nor damaged."""
         return statistics.share([each.state not in (HEALTHY, DAMAGED) for each in self.outcomes])
 
     @cached_property
@@ -142,7 +142,7 @@ class Evaluation:
         for title, figure, form in (
             ("Detection", self.detection, ".1%"),
             ("False alarms", self.false_alarms, ".1%"),
-            ("Out of range or sensor fault", self.undecided, ".1%"),
+            ("Changed, out of range or sensor fault", self.undecided, ".1%"),
             ("Area under the ROC curve", self.auc, ".3f"),
             ("Positions within their radius", self.within_radius, ".0%"),
         ):

@@ -22,6 +22,7 @@ from lambnode.layout import Layout
 from lambnode.measurement import Label, Measurement, Pair
 from lambnode.model import StoredModel
 from lambnode.parallel import with_progress
+from lambnode.provenance import has_taught
 from lambnode.training import train
 from lambnode.training.envelope import CLUSTER_MM, clusters
 from lambnode.training.source import Data, Source
@@ -48,6 +49,12 @@ def _truth(measurement: Measurement) -> _Truth:
 
 def _outcome(judge: Judge, measurement: Measurement) -> Outcome:
     return Outcome(_truth(measurement).label, judge(measurement))
+
+
+def _outcome_if_new(judge: Judge, origin: dict, measurement: Measurement) -> Outcome | None:
+    return (
+        None if has_taught(origin, measurement, judge.model.pairs) else _outcome(judge, measurement)
+    )
 
 
 def _judged(model: StoredModel, source: Source) -> list[Outcome]:
@@ -89,11 +96,11 @@ def evaluate_model(
     Without `sizes` there is no probability of detection from the wave model, which takes seconds.
     """
     source = Source.of(records, model.layout, jobs, dask)
-    provenance = model.notes.get("provenance", {})
-    trained = set(provenance.get("measurements", ()))
-    fresh = _only(source, [item.name not in trained for item in source.items])
-    outcomes = _judged(model, fresh) if fresh.items else []
-    taught_mm = np.reshape(provenance.get("labelled_mm", []), (-1, 1, 2))
+    origin = model.notes.get("provenance", {})
+    judged = source.map(partial(_outcome_if_new, Judge(model), origin), model.pairs)
+    fresh = _only(source, [each is not None for each in judged])
+    outcomes = [each for each in judged if each is not None]
+    taught_mm = np.reshape(origin.get("labelled_mm", []), (-1, 1, 2))
     unseen = [
         not each.label.positions_mm
         or np.linalg.norm(taught_mm - each.label.positions_mm, axis=2).min(initial=np.inf)
@@ -103,9 +110,7 @@ def evaluate_model(
     protocol = []
     if len(fresh.items) < len(source.items):
         count = len(source.items) - len(fresh.items)
-        protocol.append(
-            f"Left out, as their names are among the model's training records: {count}."
-        )
+        protocol.append(f"Left out, as the model has learned from them: {count}.")
     if not all(unseen):
         count = unseen.count(False)
         protocol.append(

@@ -50,6 +50,7 @@ def record(
                     time.sleep(interval_s)
                 while step_k and last_c is not None and not _has_moved(node, last_c, step_k):
                     time.sleep(max(interval_s, 0.5))
+                _refuse_to_label_an_alarm(node, label)
                 made = replace(node.measure(f"{run}-{number:04}"), label=label, run=run)
                 faults = [
                     f"{'-'.join(pair)} is clipped or missing, and saved flat"
@@ -68,6 +69,17 @@ def record(
             manifest = write_manifest(folder, batch(), append=True)
             if number >= count:
                 return manifest
+
+
+def _refuse_to_label_an_alarm(node: Node, label: Label | None) -> None:
+    """Training takes a record with no label for healthy too."""
+    node.refresh()
+    if node.status["alarm"] and not (label and label.damaged):
+        raise InputError(
+            f"{node.port}: the alarm is latched, so the structure may be damaged, and these "
+            "records would train a model as healthy. Give --state damaged, or inspect the "
+            "structure and run `lambnode alarm --acknowledge`."
+        )
 
 
 def _has_moved(node: Node, last_c: float, step_k: float) -> bool:

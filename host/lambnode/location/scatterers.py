@@ -36,7 +36,7 @@ def _patterns(rng: np.random.Generator, count: int) -> ComplexArray:
     return matrices * (phases / np.sqrt(power))[:, None, None]
 
 
-def _amplitudes(diameters_mm: FloatArray, wavelength_mm: float) -> FloatArray:
+def amplitudes(diameters_mm: FloatArray, wavelength_mm: float) -> FloatArray:
     """In sqrt(mm). The scattering width grows as the fourth power of a small diameter."""
     cube = (np.pi * diameters_mm / wavelength_mm) ** 3
     return np.sqrt(_EFFICIENCY * diameters_mm * cube / (1 + cube) / (2 * np.pi))
@@ -61,7 +61,7 @@ def scattered_spectra(
         for mode, fields in zip(waves.modes, all_fields, strict=True):
             # A damage that is small to a long wave often still scatters it, by converting it.
             wavelength_mm = np.sqrt(mode.wavelength_mm * waves.modes[0].wavelength_mm)
-            strength = _amplitudes(diameters_mm[block], wavelength_mm)
+            strength = amplitudes(diameters_mm[block], wavelength_mm)
             strength *= rng.lognormal(0, _STRENGTH_SPREAD, size)
             matrices = (_patterns(rng, size) * strength[:, None, None]).astype(np.complex64)
             sent = matrices[:, None] @ fields

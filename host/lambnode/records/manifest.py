@@ -24,9 +24,14 @@ _COLUMNS |= dict.fromkeys(("temperature", "temp", "tempc", "temperaturedegc"), "
 _COLUMNS |= {"filename": "file", "drive": "drive_channel", "x": "x_mm", "y": "y_mm"}
 # What a column would be meant as, where passing over it would change the result unseen.
 _NEAR_MISSES = {
-    "temperature_c": r"temp(?!la).*",
+    "temperature_c": r"(.*(?<!at)temp(?!la).*|t(deg)?[fk]?)",
     "sample_rate_hz": r"sampl(e|ing)(rate|freq).*",
 }
+# On a title's words: `temp` or `temperature` among any others, or `t` with its unit.
+_CELSIUS = (
+    r"(?!.*\b(deg ?)?(f|k|fahrenheit|kelvin)$)"
+    r"(.*(?<!at)temp(erature|eratur)?(deg)?c?\b.*|t( \w+)? (deg ?)?c)"
+)
 _STATE_COLUMNS = ("status", "label", "condition", "damage", "damaged", "class")
 STATES = dict.fromkeys(("healthy", "baseline", "intact", "pristine", "undamaged"), False)
 STATES |= dict.fromkeys(("damaged", "damage"), True)
@@ -38,6 +43,8 @@ class Row:
     manifest: Path
     line: int
     cells: Mapping[str, str]
+    passed_over: Sequence[str] = ()
+    """The titles of the manifest's columns that mean nothing here."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -73,14 +80,27 @@ def read_rows(file: Path) -> Iterator[Row]:
                 f"{file}: not a manifest in UTF-8 text. DATA is an OGW file, folder or zip, or a "
                 "manifest saved as CSV (UTF-8); `lambnode init` writes one for other files."
             ) from error
-        separator, above, header = _find_header(file, text)
+        separator, above, header, titles = _find_header(file, text)
+        _find_labels(
+            file, header, titles, csv.reader(io.StringIO(text), delimiter=separator), above
+        )
+        passed_over = [
+            title.strip()
+            for title, column in zip(titles, header, strict=True)
+            if title.strip() and not column
+        ]
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         for cells in islice(reader, above + 1, None):
             cells = [_plain(cell) for cell in cells]
             if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
                 continue
             named = zip(header, cells, strict=False)
-            row = Row(file, reader.line_num, {column: cell for column, cell in named if column})
+            row = Row(
+                file,
+                reader.line_num,
+                {column: cell for column, cell in named if column},
+                passed_over,
+            )
             if any(cells[len(header) :]):
                 raise row.error("more cells than the header has. Quote values that hold a comma.")
             if empty := [column for column in REQUIRED if not row[column]]:
@@ -97,8 +117,8 @@ def _plain(cell: str) -> str:
     return cell
 
 
-def _find_header(file: Path, text: str) -> tuple[str, int, list[str | None]]:
-    """The separator, the rows above the header, and what each of its cells names."""
+def _find_header(file: Path, text: str) -> tuple[str, int, list[str | None], list[str]]:
+    """The separator, the rows above the header, what each of its cells names, and those cells."""
     candidates = [
         (separator, above, [_COLUMNS.get(names.bare(cell)) for cell in cells], cells)
         for separator in ",;\t"
@@ -119,17 +139,60 @@ def _find_header(file: Path, text: str) -> tuple[str, int, list[str | None]]:
         )
     if twice := [column for column in header if column and header.count(column) > 1]:
         raise InputError(f"{file}: two columns give {twice[0]}. Remove one.")
-    # Passing over the labels would train on damage as if it were health.
-    for at, cell in enumerate(cells):
-        if "state" not in header and names.bare(cell) in _STATE_COLUMNS:
-            header[at] = "state"
+    _find_temperatures(file, header, cells)
     for column, pattern in _NEAR_MISSES.items():
         near = [cell for cell in cells if re.fullmatch(pattern, names.bare(cell))]
         if near and column not in header:
             raise InputError(
                 f"{file}: is column {near[0]!r} meant as {column}? Give it that name and unit."
             )
-    return separator, above, header
+    return separator, above, header, cells
+
+
+def _only_one(file: Path, column: str, found: Sequence[int], titles: Sequence[str]) -> None:
+    if len(found) > 1:
+        raise InputError(
+            f"{file}: columns {names.choices([titles[at] for at in found])} could each be the "
+            f"{column}. Give that name to the right one, and remove any other that holds labels."
+        )
+
+
+def _find_temperatures(file: Path, header: list[str | None], titles: Sequence[str]) -> None:
+    """A title such as `plate_temp` or `T (°C)`. Another unit than Celsius is left to be refused."""
+    words = [" ".join(re.findall(r"[^\W_]+", title.casefold())) for title in titles]
+    found = [at for at, each in enumerate(words) if not header[at] and re.fullmatch(_CELSIUS, each)]
+    if found and "temperature_c" not in header:
+        _only_one(file, "temperature_c", found, titles)
+        header[found[0]] = "temperature_c"
+
+
+def _find_labels(
+    file: Path,
+    header: list[str | None],
+    titles: Sequence[str],
+    rows: Iterable[list[str]],
+    above: int,
+) -> None:
+    """Passing over the labels would train on damage as if it were health."""
+    unknown = [at for at, column in enumerate(header) if not column]
+    values: dict[int, set[str]] = {at: set() for at in unknown}
+    for cells in islice(rows, above + 1, None) if unknown else ():
+        for at in unknown:
+            values[at].update(cells[at : at + 1])
+    found = [at for at in unknown if any(STATES.get(names.bare(cell)) for cell in values[at])]
+    if "state" in header:
+        _only_one(file, "state", [header.index("state"), *found], titles)
+        return
+    found = found or [at for at in unknown if names.bare(titles[at]) in _STATE_COLUMNS][:1]
+    found = (
+        found
+        or [
+            at for at in unknown if {names.bare(cell) for cell in values[at]} - {""} == {"healthy"}
+        ][:1]
+    )
+    _only_one(file, "state", found, titles)
+    if found:
+        header[found[0]] = "state"
 
 
 def manifest_text(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:

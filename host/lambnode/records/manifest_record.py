@@ -24,6 +24,10 @@ class ManifestRecord:
     carrier_khz: float | None = None
     """The carrier that the caller needs."""
 
+    @property
+    def passed_over(self) -> Sequence[str]:
+        return self.rows[0].passed_over
+
     def load(self, pairs: Sequence[Pair] | None = None) -> Measurement:
         rows = self._rows_at_carrier()
         _check_paths(rows)

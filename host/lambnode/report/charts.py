@@ -64,7 +64,9 @@ def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> F
                 )
         else:
             _by_state(left, verdicts, order, levels)
-            left.set(xlabel="measurement, in order", yticks=range(4), yticklabels=list(STATES))
+            left.set(
+                xlabel="measurement, in order", yticks=range(len(STATES)), yticklabels=list(STATES)
+            )
         across = temperatures_c if thermometer else order
         right.set_xlabel("temperature (°C)" if thermometer else "measurement, in order")
         handles = left.get_legend_handles_labels()[0]
@@ -75,13 +77,15 @@ def history(verdicts: Sequence[Verdict], trusted_c: Sequence[float] | None) -> F
             right.set_yscale("symlog", linthresh=threshold)
             right.yaxis.set_major_formatter("{x:g}")
             right.set(
-                ylabel="Mahalanobis distance",
+                ylabel="scatter over its limit",
                 ylim=(-0.1 * threshold, 1.5 * np.nanmax([threshold, *distances])),
             )
         else:
             _by_state(right, verdicts, across, levels)
-            right.set(yticks=range(4), yticklabels=list(STATES), ylim=(-0.5, 3.5))
-        figure.legend(handles=handles, loc="outside lower center", ncols=6)
+            right.set(
+                yticks=range(len(STATES)), yticklabels=list(STATES), ylim=(-0.5, len(STATES) - 0.5)
+            )
+        figure.legend(handles=handles, loc="outside lower center", ncols=7)
         return figure
 
 

@@ -13,6 +13,7 @@ from lambnode.inspection import Judge, Verdict
 from lambnode.measurement import Measurement, Point
 from lambnode.model import StoredModel
 from lambnode.parallel import map_records
+from lambnode.provenance import has_taught
 from lambnode.records import Record, find_records
 from lambnode.records.finding import position_of
 from lambnode.report import closeup
@@ -28,6 +29,8 @@ class Entry:
     record: Record
     verdict: Verdict
     labelled_mm: tuple[Point, ...]
+    taught: bool
+    """Whether the model has learned from it."""
 
 
 @dataclass(frozen=True)
@@ -109,12 +112,13 @@ class Findings:
         ]
 
 
-def _judged(judge: Judge, measurement: Measurement) -> tuple[Verdict, tuple[Point, ...]]:
+def _judged(judge: Judge, measurement: Measurement) -> tuple[Verdict, tuple[Point, ...], bool]:
     try:
         labelled_mm = measurement.label.positions_mm if measurement.label else ()
     except InputError:
         labelled_mm = ()  # A label is only an ornament here.
-    return judge(measurement), labelled_mm
+    origin = judge.model.notes.get("provenance", {})
+    return judge(measurement), labelled_mm, has_taught(origin, measurement, judge.model.pairs)
 
 
 def gather(

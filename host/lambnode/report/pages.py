@@ -89,10 +89,9 @@ def report_page(
         ),
     ]
     counts = Counter(verdict["state"] for verdict in verdicts)
-    trained = set(model.notes.get("provenance", {}).get("measurements", ()))
-    seen = sum(verdict["measurement"] in trained for verdict in verdicts)
+    seen = sum(entry.taught for entry in findings.entries)
     caution = (
-        f"{seen} of these measurements have the names of records that trained the model. "
+        f"{seen} of these measurements trained the model. "
         "A verdict on a training record is no test of the model."
     )
     return Page(

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 STATES: dict[str, dict[str, Any]] = {
     "healthy": {"color": "#009e73", "marker": "o"},
     "damaged": {"color": "#d55e00", "marker": "X"},
+    "changed": {"color": "#e69f00", "marker": "D"},
     "sensor_fault": {"color": "#cc79a7", "marker": "s"},
     "out_of_range": {"color": "#56b4e9", "marker": "^"},
 }

@@ -40,14 +40,12 @@ def _miswired(measurement: Measurement, recorder: Recorder) -> FloatArray:
     return traces_v
 
 
-def recorded(
-    measurement: Measurement, recorder: Recorder, rng: np.random.Generator
-) -> Measurement:
+def recorded(measurement: Measurement, recorder: Recorder, rng: np.random.Generator) -> Measurement:
     """The measurement as that recorder would have saved it."""
     traces_v = _miswired(measurement, recorder)
     paths, samples = traces_v.shape
     if recorder.late_samples or recorder.jitter_samples:
-        late = among(measurement.pairs, recorder.late_paths) if recorder.late_paths else True
+        late = among(measurement.pairs, recorder.late_paths) | (not recorder.late_paths)
         jitter = recorder.jitter_samples * rng.uniform(-1, 1, paths)
         traces_v = _delayed(traces_v, recorder.late_samples * late + jitter)
     times_s = measurement.times_us / 1e6

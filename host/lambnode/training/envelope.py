@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,8 +15,8 @@ from lambnode.arrays import BoolArray, FloatArray, IntArray
 from lambnode.errors import InputError
 from lambnode.measurement import Pair
 from lambnode.model import StoredModel, assemble
-from lambnode.timebase import choose_band
-from lambnode.training.examples import Examples, FeatureReader, read_examples
+from lambnode.training.examples import Examples, FeatureReader, usable_examples
+from lambnode.training.guard import fit_guard
 from lambnode.training.network import FloatNetwork, plate_outputs, plate_positions_mm, train_network
 from lambnode.training.source import Source
 
@@ -158,11 +159,11 @@ def train_envelope(
 ) -> StoredModel:
     pairs = source.checked(paths or default_paths(source))
     per_path = options.features_per_path
-    band = choose_band(source.first, source.layout.carrier_khz, source.layout.cycles)
     # The largest trace reads about 2**20, which leaves the node's 30 bits room either way.
     volt_exponent = math.frexp(np.ptp(source.first.traces_v, axis=1).max())[1] - 20
-    reader = FeatureReader(pairs, band.arguments, per_path, volt_exponent)
-    examples, left_out = read_examples(source, reader)
+    read = source.on_shared_band(partial(FeatureReader, pairs, per_path, volt_exponent), pairs)
+    examples, scans = usable_examples(read.results, per_path)
+    band, left_out = read.band, len(read.results) - len(scans)
     features = examples.features
 
     plate_mm = source.layout.plate_mm
@@ -185,6 +186,7 @@ def train_envelope(
     summary = [
         f"Envelope method: a {shape} network on {', '.join('-'.join(pair) for pair in pairs)}.",
         f"Training records with the right state: {right.sum()} of {len(right)}.",
+        *read.remarks,
     ]
     if left_out:
         summary.append(f"Left out, for a dead or clipped path or several damages: {left_out}.")
@@ -212,7 +214,10 @@ def train_envelope(
             int(temperatures_mc.min()) - TEMPERATURE_MARGIN_MC,
             int(temperatures_mc.max()) + TEMPERATURE_MARGIN_MC,
         ]
+    healthy = [scan for scan, damaged in zip(scans, examples.damaged, strict=True) if not damaged]
+    guard, healthy_envelopes = fit_guard(source.layout, pairs, band, healthy)
     settings = {
+        "guard": guard,
         "method": "envelope",
         "features_per_path": per_path,
         "volt_exponent": volt_exponent,
@@ -220,6 +225,7 @@ def train_envelope(
         "plate_dmm": plate_mm and [round(10 * side) for side in plate_mm],
     }
     tables = {
+        "healthy_envelopes": healthy_envelopes,
         "network": network.table(),
         "least_max": (features[:, 2::per_path].min(axis=0) / 4).astype(np.int32),
     }
@@ -229,11 +235,14 @@ def train_envelope(
         band,
         settings,
         tables,
-        working_bytes=tables["network"].nbytes + 16 * features.shape[1] + 4096,
+        working_bytes=tables["network"].nbytes
+        + 16 * features.shape[1]
+        + 2 * healthy_envelopes[0].nbytes
+        + 6000,
         demo=demo,
         notes={
             "summary": summary,
             "figures": figures,
-            "provenance": source.provenance(seed, positions_mm.tolist() if plate_mm else ()),
+            "provenance": read.provenance(seed, positions_mm.tolist() if plate_mm else ()),
         },
     )

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from lambfw.envelope import Extractor
 from lambfw.envelope_method import path_features, temperature_feature
 from lambfw.tables import zeros
 from lambnode.arrays import BoolArray, FloatArray
+from lambnode.band import Band
 from lambnode.digitise import digitise_on
 from lambnode.errors import InputError
-from lambnode.measurement import Label, Measurement, Pair
-from lambnode.timebase import TimeBase
-from lambnode.training.source import Source
+from lambnode.measurement import Measurement, Pair
+from lambnode.training.scans import Scan, scan_of
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,17 @@ class Examples:
 
 
 class FeatureReader:
-    """A measurement's row of network inputs, its label, and whether any trace is clipped."""
+    """A measurement's row of network inputs, and its scan."""
 
     _local = threading.local()
 
     def __init__(
-        self, pairs: Sequence[Pair], time_base: TimeBase, per_path: int, volt_exponent: int
+        self, pairs: Sequence[Pair], per_path: int, volt_exponent: int, band: Band
     ) -> None:
-        self.pairs, self.time_base = pairs, time_base
+        self.pairs, self.band, self.time_base = pairs, band, band.arguments
         self.per_path, self.volt_exponent = per_path, volt_exponent
 
-    def __call__(self, measurement: Measurement) -> tuple[list[int], Label | None, bool]:
+    def __call__(self, measurement: Measurement) -> tuple[list[int], Scan]:
         if getattr(self._local, "time_base", None) != self.time_base:
             self._local.extractor, self._local.time_base = (
                 Extractor(*self.time_base),
@@ -53,24 +54,27 @@ class FeatureReader:
         for path, samples in enumerate(digitised.samples):
             shift, at = digitised.exponents[path] - self.volt_exponent, 2 + self.per_path * path
             path_features(self._local.extractor, samples, self.per_path, shift, row, at)
-        return row.tolist(), measurement.label, any(digitised.flags)
+        return row.tolist(), scan_of(self.band, measurement, digitised)
 
 
-def read_examples(source: Source, reader: FeatureReader) -> tuple[Examples, int]:
-    """The usable measurements, and how many were left out."""
-    rows, labels, clipped = zip(*source.map(reader, reader.pairs), strict=True)
+def usable_examples(
+    results: Sequence[tuple[list[int], Scan]], per_path: int
+) -> tuple[Examples, list[Scan]]:
+    """The usable measurements, and their scans."""
+    rows, scans = zip(*results, strict=True)
+    labels, clipped = [scan.label for scan in scans], [scan.clipped.any() for scan in scans]
     for row, label in enumerate(labels):
         if label is None:
             raise InputError(
-                f"{source.items[row].name}: the envelope method needs to know whether it is "
+                f"{scans[row].name}: the envelope method needs to know whether it is "
                 "healthy or damaged. Fill in the state, or use --method residual, which needs "
                 "healthy records alone."
             )
     features = np.array(rows, float)
     if features[:, 0].any() and not features[:, 0].all():
-        name = source.items[int(np.argmin(features[:, 0]))].name
+        name = scans[int(np.argmin(features[:, 0]))].name
         raise InputError(f"{name}: it has no temperature, but others do. Give all or none.")
-    maxima = features[:, 2 :: reader.per_path]
+    maxima = features[:, 2::per_path]
     alive = (maxima > 0.1 * np.median(maxima, axis=0)).all(axis=1)
     single = np.array([len(label.positions_mm) < 2 for label in labels])
     positions_mm = np.array(
@@ -86,4 +90,4 @@ def read_examples(source: Source, reader: FeatureReader) -> tuple[Examples, int]
             f"{np.sum(~examples.damaged)} and {np.sum(examples.damaged)} that are neither dead nor "
             "clipped. With healthy records alone, use --method residual."
         )
-    return examples, int(np.sum(~usable))
+    return examples, list(compress(scans, usable))

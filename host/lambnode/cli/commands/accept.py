@@ -14,7 +14,12 @@ from lambnode.cli import options
     show_default=True,
     help="Scans that the node takes, to average their noise.",
 )
-def command(folder: str, data: tuple[str, ...], port: str | None, count: int) -> None:
+@click.option(
+    "--changed", is_flag=True, help="Also accept a change with no one place, such as lasting load."
+)
+def command(
+    folder: str, data: tuple[str, ...], port: str | None, count: int, changed: bool
+) -> None:
     """Take the structure's present state as MODEL's baseline, so that new damage is found.
 
     The node measures, and is reflashed. With DATA, those records serve instead, and a node is
@@ -28,12 +33,14 @@ def command(folder: str, data: tuple[str, ...], port: str | None, count: int) ->
 
     model = load_model(folder)
     if data:
-        revised = accept(model, read_measurements(data, model.layout.carrier_khz))
+        revised = accept(model, read_measurements(data, model.layout.carrier_khz), changed=changed)
     else:
         with Node.open(port) as node:
             node.require_model(model)
             port = node.port
-            revised = accept(model, (node.measure(f"scan {n + 1}") for n in range(count)))
+            revised = accept(
+                model, (node.measure(f"scan {n + 1}") for n in range(count)), changed=changed
+            )
     publish(folder, model, revised, port)
     if port:
         click.echo("An alarm stays latched until `lambnode alarm --acknowledge`.")

@@ -33,10 +33,15 @@ def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
             Candidate.from_node(model, each.temperature_mc, each.spectra) for each in kept
         ]
     extension = extend(model, candidates)
-    if extension.refused_c:
+    if extension.faulty_c:
         click.echo(
-            f"Not taken: {_listed(extension.refused_c)}. They do not continue the healthy "
-            "baseline: that is damage, or the temperatures between are missing."
+            f"Not taken: {_listed(extension.faulty_c)}. They have faulty paths. Mend those, or "
+            "train again without them."
+        )
+    if unlike_c := [at_c for at_c in extension.refused_c if at_c not in extension.faulty_c]:
+        click.echo(
+            f"Not taken: {_listed(unlike_c)}. They do not continue the healthy baseline: that is "
+            "damage, noise or a gradient, or the temperatures between are missing."
         )
     if extension.taken_c:
         click.echo(f"Taken: {_listed(extension.taken_c)}.")

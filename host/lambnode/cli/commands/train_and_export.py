@@ -56,7 +56,8 @@ def _widths(_context: object, _option: object, text: str | None) -> tuple[int, .
 @click.option(
     "--margin",
     type=click.FloatRange(0, 0.1),
-    help="residual: the rise in mean damage index that counts as drift. [default: 0.0003]",
+    help="residual: the mean damage index of the smallest damage worth reporting. "
+    "[default: 0.0003; on one or two paths up to 0.0015]",
 )
 @click.option(
     "--false-alarm-rate",

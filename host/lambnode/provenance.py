@@ -1,0 +1,57 @@
+"""Which records a model has learned from, so that nothing is ever tested on them."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from lambnode.measurement import Measurement, Pair, Point
+
+# Noise makes this many samples of a trace its own.
+_SAMPLES = 512
+
+
+def trace_marks(measurement: Measurement, pairs: Sequence[Pair]) -> list[bytes]:
+    """A few bytes of each trace that no other trace has, whatever the files are named."""
+    traces_v = (measurement.as_recorded(row, 0)[0] for row in measurement.rows(pairs))
+    return [
+        hashlib.sha256(trace_v[-_SAMPLES:].astype(np.float32).tobytes()).digest()[:8]
+        for trace_v in traces_v
+    ]
+
+
+def fingerprint(marks: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(marks)).hexdigest()[:12]
+
+
+def of_training(
+    seed: int, names: Sequence[str], fingerprints: Sequence[str], labelled_mm: Iterable[Point]
+) -> dict[str, Any]:
+    return {
+        "lambnode": version("lambnode"),
+        "seed": seed,
+        "measurements": list(names),
+        "fingerprints": list(fingerprints),
+        "labelled_mm": sorted({(x_mm, y_mm) for x_mm, y_mm in labelled_mm}),
+    }
+
+
+def revised(origin: Mapping[str, Any], what: str, fingerprints: Sequence[str]) -> dict[str, Any]:
+    return {
+        **origin,
+        "history": [*origin.get("history", []), what],
+        "learned_later": [*origin.get("learned_later", []), *fingerprints],
+    }
+
+
+def has_taught(origin: Mapping[str, Any], measurement: Measurement, pairs: Sequence[Pair]) -> bool:
+    """Models of format 1 know their training records by name alone."""
+    if fingerprint(trace_marks(measurement, pairs)) in (
+        *origin.get("fingerprints", ()),
+        *origin.get("learned_later", ()),
+    ):
+        return True
+    by_name = "fingerprints" not in origin and measurement.name
+    return bool(by_name) and measurement.name in origin.get("measurements", ())
