@@ -1,55 +1,53 @@
-"""Measured records: trained on a warming run, judged on a cooling run and on ice."""
+"""Measured records, with default settings: a coupon, a delamination, a pipe and an iced plate."""
 
+from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from lambnode.inspection import Judge
-from lambnode.layout_file import load_layout
-from lambnode.records import read_measurements
-from lambnode.residuals import residual_model, residual_of
-from lambnode.training import train
+from support import measured_sets as sets
+
+
+def states_of(trial):
+    return trial.states(trial.verdicts(trial.model(locate=False)))
+
+
+@pytest.mark.parametrize(("held", "delaminated"), [("free", 17), ("clamped", 37)])
+def test_every_delaminated_coupon_is_damaged_and_no_pristine_one(shared_data, held, delaminated):
+    states = states_of(sets.coupon_trial(shared_data, held))
+    assert states["delaminated"] == {"damaged": delaminated}
+    assert not states["pristine"]["damaged"]
+
+
+def test_one_intact_record_finds_the_delamination_but_takes_no_warmth_for_it(shared_data):
+    found = [states_of(trial) for trial in sets.delamination_trials(shared_data)]
+    assert sum((states["damaged"] for states in found), Counter()) == {"damaged": 80}
+    assert not any(states["intact, 30 K away"]["damaged"] for states in found)
+
+
+def test_the_pipe_gives_24_of_29_with_at_most_two_false_alarms(shared_data):
+    states = states_of(sets.pipe_trial(shared_data))
+    assert (states["damaged"].total(), states["healthy"].total()) == (29, 107)
+    assert states["damaged"]["damaged"] >= 24
+    assert not states["damaged"]["healthy"]
+    assert states["healthy"]["damaged"] <= 2
 
 
 @pytest.fixture(scope="module")
 def sweep(shared_data):
-    folder = shared_data / "measured-sweep"
-    training, check = (
-        list(read_measurements([folder / f"{name}.csv"])) for name in ("train", "check")
-    )
-    return load_layout(folder / "layout.toml"), training, check
-
-
-def truth(measurement):
-    return "damaged" if measurement.label.damaged else "healthy"
+    trial = sets.sweep_trial(shared_data)
+    return trial, trial.model(), trial.measurements()
 
 
 @pytest.mark.parametrize("gain", [1, 0.95, 1.05])
-def test_every_state_is_right(sweep, gain):
-    layout, training, check = sweep
-    judge = Judge(train(training, layout))
-    states = [judge(replace(m, traces_v=gain * m.traces_v))["state"] for m in check]
-    assert states == [truth(m) for m in check]
+def test_every_state_of_the_sweep_is_right(sweep, gain):
+    trial, model, check = sweep
+    trial = replace(trial, check=[replace(m, traces_v=gain * m.traces_v) for m in check])
+    states = trial.states(trial.verdicts(model))
+    assert states == {"healthy": {"healthy": 25}, "damaged": {"damaged": 16}}
 
 
-def test_the_full_model_removes_99_percent_of_the_index_on_the_a0_packet(sweep):
-    layout, training, check = sweep
-    model = train(training, layout)
-    band, baseline = model.band, residual_model(model).baseline
-    carrier = np.exp(
-        2j * np.pi * np.outer(band.frequencies_hz / 1e6, np.arange(85, 165, 0.25) - band.start_us)
-    )
-
-    def index(first, second):
-        return 1 - np.corrcoef((first[0] @ carrier).real, (second[0] @ carrier).real)[0, 1]
-
-    middle = baseline.at(baseline.reference_c)
-    far = [
-        m for m in check if not m.label.damaged and abs(m.temperature_c - baseline.reference_c) > 5
-    ]
-    found = [residual_of(model, m) for m in far]
-    raw = np.mean([index(each.spectra + each.baseline, middle) for each in found])
-    left = np.mean([index(each.spectra + each.baseline, each.baseline) for each in found])
-    print(f"\n{len(far)} records: {raw:.4f} to {left:.6f}, {100 * (1 - left / raw):.2f} % removed")
-    assert left < 0.01 * raw
+def test_the_baseline_removes_99_6_percent_of_the_index_on_the_a0_packet(sweep):
+    _, model, check = sweep
+    raw, left = sets.sweep_index_removed(model, check)
+    assert round(100 * (1 - left / raw), 1) >= 99.6
