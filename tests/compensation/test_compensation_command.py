@@ -6,8 +6,7 @@ from matplotlib.image import imread
 
 from lambnode.cli.commands.compensation import detect
 from lambnode.diagnosis.detector import DRIFT_MARGIN
-from lambnode.diagnosis.monitor import FALSE_ALARM_RATE
-from lambnode.diagnosis.training import METHODS
+from lambnode.diagnosis.monitor import FALSE_ALARM_RATE, METHODS
 from lambnode.records import read_measurements
 from support.cli import run_cli
 
@@ -64,6 +63,13 @@ def test_detect_finds_and_places_the_damage(lab):
         assert verdict["state"] == ("damaged" if truth.label.damaged else "healthy")
         for x_mm, y_mm in truth.label.positions_mm:
             assert np.hypot(verdict["x_mm"] - x_mm, verdict["y_mm"] - y_mm) < 60
+
+
+def test_detect_says_what_it_trained_on_and_takes_factors_as_a_prior(lab):
+    result = run("compensation", "detect", *on_part(lab), "--factors", lab / "s.json")
+    assert "Records: 13 healthy" in result.stderr
+    assert "rests on the factors" in result.stderr
+    assert result.stdout.count(": damaged at") == result.stdout.count(": healthy") == 3
 
 
 def test_detect_writes_what_it_has_learned(lab, tmp_path):

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from lambnode.compensation.survey import Survey
 from lambnode.diagnosis.monitor import Monitor
 from support import measured_sets
 
@@ -23,6 +25,11 @@ def test_a_delamination_stands_out_across_30_kelvin(shared_data, actuator):
 
 
 def test_the_pipe_is_judged_without_a_thermometer(shared_data):
-    found, false = measured_sets.pipe_alarms(shared_data)
-    assert found >= 24
-    assert false <= 3
+    layout, records, damaged = measured_sets.pipe_records(shared_data)
+    monitor = Monitor(Survey(layout, records[:100]))
+    states = np.array([monitor.inspect(each)["state"] for each in records[100:]])
+    of_damaged, of_healthy = states[damaged[100:]], states[~damaged[100:]]
+    assert (of_damaged == "damaged").sum() >= 24
+    assert "healthy" not in of_damaged
+    assert (of_healthy == "damaged").sum() <= 2
+    assert (of_healthy != "healthy").sum() <= 3

@@ -11,7 +11,6 @@ from lambnode.compensation.scans import Scan
 from lambnode.compensation.stretch import warp
 from lambnode.compensation.survey import Survey, spread_rows, temperatures_c
 
-_MAX_COMPONENTS = 40
 _MAX_LIBRARY = 400
 
 
@@ -95,42 +94,6 @@ class SelectionAndStretch(Selection):
         if self._common and not faulty.all():
             factors[:] = np.median(factors[~faulty], axis=0)
         return Match(chosen.traces, warp(scan.traces, np.nan_to_num(factors, nan=1)), faulty)
-
-
-class Components:
-    """Needs no thermometer: the reference is the nearest mix of the healthy scans' main changes."""
-
-    def __init__(self, survey: Survey, library: Sequence[Scan]) -> None:
-        self._survey = survey
-        sound = _soundest(survey, library)
-        self._lost = np.any([survey.faulty(scan) for scan in sound], axis=0)
-        # Every path counts alike, whatever its level; the crosstalk does not count.
-        self._weights = np.zeros_like(survey.baseline.traces)
-        levels_v = survey.baseline.levels_v[~self._lost, None]
-        self._weights[~self._lost, survey.sampler.gate :] = 1 / levels_v
-        rows = np.array([(scan.traces * self._weights).ravel() for scan in sound])
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
-        mean = rows.mean(axis=0)
-        rows -= mean
-        variances, mixes = np.linalg.eigh((rows @ rows.T).astype(float))
-        # Gavish and Donoho: a singular value under 1.4 to 2.9 times the median is noise.
-        above_noise = int((variances > 4 * np.median(variances)).sum())
-        self.count = min(above_noise, len(rows) // 2, _MAX_COMPONENTS)
-        changes = mixes[:, ::-1][:, : self.count].T.astype(rows.dtype) @ rows
-        # The mean has a weight of its own, so that a change of gain is no damage.
-        basis = np.linalg.qr(np.vstack([mean, changes]).T.astype(float))[0].T
-        self._basis = basis.reshape(-1, *self._weights.shape)
-
-    def __call__(self, scan: Scan) -> Match:
-        faulty = self._survey.faulty(scan) | self._lost
-        weighted = scan.traces * self._weights
-        weighted[faulty] = 0
-        missing = self._basis[:, faulty].reshape(len(self._basis), -1)
-        gram = np.eye(len(missing)) - missing @ missing.T
-        mix = np.linalg.lstsq(gram, np.tensordot(self._basis, weighted, 2), rcond=1e-6)[0]
-        reference = np.tensordot(mix, self._basis, 1)
-        volts = np.divide(reference, self._weights, out=scan.traces.copy(), where=self._weights > 0)
-        return Match(volts, scan.traces, faulty)
 
 
 def _soundest(survey: Survey, library: Sequence[Scan]) -> list[Scan]:

@@ -34,7 +34,7 @@ class Scan:
         if self.temperature_c is None:
             raise InputError(
                 f"{self.name}: no temperature, and factors need one. Record it in the manifest's "
-                "temperature_c column, or detect with `--method components`, which needs none."
+                "temperature_c column, or detect with `--method components` and no --factors."
             )
         return self.temperature_c
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from lambnode.compensation.stretch import damage_indices, fit_stretch
 from lambnode.errors import InputError
 from lambnode.layout import Layout
 from lambnode.measurement import Measurement, Pair
+from lambnode.records import Record
 
 _WINDOW_BURSTS = 1.1
 _DEAD_SHARE = 0.1
@@ -37,14 +39,22 @@ class Settings:
 
 
 class Survey:
-    """Records that are labelled as damaged are left out."""
+    """Records that are labelled as damaged are left out.
+
+    `records` keeps the rest for the detector, whose training needs the noise that a scan has lost.
+    Those from `find_records` stay on disk.
+    """
 
     def __init__(
-        self, layout: Layout, measurements: Iterable[Measurement], settings: Settings | None = None
+        self,
+        layout: Layout,
+        measurements: Iterable[Measurement] | Iterable[Record],
+        settings: Settings | None = None,
     ) -> None:
         self.layout = layout
         self.settings = settings = settings or Settings()
-        healthy = healthy_only(measurements)
+        self.records: list[Any] = []
+        healthy = healthy_only(self._read(measurements))
         first = next(healthy)
         self.pairs: tuple[Pair, ...] = paths.eligible_pairs(
             layout, first.pairs, settings.max_stiffeners, settings.max_length_mm
@@ -78,6 +88,13 @@ class Survey:
         factors = fit_stretch(reference.traces, scan.traces, self.windows, period, expected)
         factors[self.faulty(scan) | self.faulty(reference)] = np.nan
         return factors
+
+    def _read(self, items: Iterable[Measurement] | Iterable[Record]) -> Iterator[Measurement]:
+        for item in items:
+            measurement = item if isinstance(item, Measurement) else item.load()
+            if not (measurement.label and measurement.label.damaged):
+                self.records.append(item)
+                yield measurement
 
     def _failed(self, scan: Scan) -> BoolArray:
         return scan.clipped | (scan.levels_v <= self._floors_v)

@@ -32,6 +32,11 @@ def distances(points: FloatArray, reference: FloatArray) -> FloatArray:
     return np.sqrt((offsets * np.linalg.solve(_covariance(reference), offsets.T).T).sum(axis=1))
 
 
+def require_margin(drift_margin: float) -> None:
+    if not drift_margin >= 0:
+        raise InputError(f"A drift margin of {drift_margin:g} is no margin. Give 0 or more.")
+
+
 class Detector:
     """`reference` holds healthy records' held-out damage indices, shape (records, paths).
 
@@ -41,8 +46,7 @@ class Detector:
     def __init__(
         self, reference: FloatArray, false_alarm_rate: float, drift_margin: float = DRIFT_MARGIN
     ) -> None:
-        if not drift_margin >= 0:
-            raise InputError(f"A drift margin of {drift_margin:g} is no margin. Give 0 or more.")
+        require_margin(drift_margin)
         self._reference = reference
         self._false_alarm_rate = false_alarm_rate
         self._drift_margin = drift_margin

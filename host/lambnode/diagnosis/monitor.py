@@ -1,34 +1,38 @@
-"""Verdicts on new measurements: compensate, detect, and place what is found."""
+"""Verdicts on new measurements: the node's detector decides, and the paper's imaging places."""
 
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
-from lambnode.arrays import FloatArray
+from lambfw.verdict import CHANGED, DAMAGED, HEALTHY, OUT_OF_RANGE
 from lambnode.compensation.factors import Factors
-from lambnode.compensation.fitting import observe
-from lambnode.compensation.methods import ByFactors, Uncompensated
-from lambnode.compensation.scans import Scan
-from lambnode.compensation.survey import Survey, temperatures_c
-from lambnode.diagnosis.detector import DRIFT_MARGIN, Detector
+from lambnode.compensation.methods import Match
+from lambnode.compensation.survey import Survey
+from lambnode.diagnosis.detector import DRIFT_MARGIN, require_margin
 from lambnode.diagnosis.imaging import Field
+from lambnode.diagnosis.index_test import IndexTest
 from lambnode.diagnosis.locating import Locator
-from lambnode.diagnosis.training import train
+from lambnode.diagnosis.node_detector import NodeDetector
+from lambnode.diagnosis.training import PAPER_METHODS, require_enough
 from lambnode.errors import InputError
+from lambnode.inspection import Verdict
 from lambnode.measurement import Measurement
 
 FALSE_ALARM_RATE = 1e-3
-_NEAR_K = 1.0
-"""How far the threshold is trusted beyond the healthy records."""
-_ENOUGH_NEAR = 5
+METHODS = ("components", *PAPER_METHODS)
+"""The first is the node's detector alone."""
+_NO_POSITION = "this layout gives a state but no position"
 
 
 class Monitor:
-    """`method` is one of `training.METHODS`. `factors` come from smaller specimens.
+    """`method` is one of `METHODS`. `factors` come from smaller specimens.
+
+    A method of the paper's adds its own test, which can make a verdict `changed` or
+    `out_of_range`, but never `damaged` or `healthy`.
 
     With `learn`, records that are judged healthy update the factors (Case 4), but only until
-    their temperature is well known. The baseline and the threshold never change. So a damage
-    that grows slowly cannot be learned away.
+    their temperature is well known. The limits never change, nor does the baseline where it was
+    recorded. So a damage that grows slowly cannot be learned away.
     """
 
     def __init__(
@@ -42,78 +46,60 @@ class Monitor:
         learn: bool = False,
         field: Field | None = None,
     ) -> None:
+        if method and method not in METHODS:
+            raise InputError(f"There is no method {method}. Choose from {', '.join(METHODS)}.")
         if learn and method not in (None, "factors"):
             raise InputError(f"Only factors can be learned, and the method {method} has none.")
+        require_enough(survey)
+        require_margin(drift_margin)
         self.survey = survey
-        trained = train(survey, "factors" if learn else method, factors)
-        self.method, self._match, held_out, self._reach_k, self._per_k2 = trained
-        self._detector = Detector(held_out, false_alarm_rate, drift_margin)
+        self.method = method or ("factors" if learn else METHODS[0])
+        self._test = None
+        if self.method in PAPER_METHODS:
+            self._test = IndexTest(survey, self.method, factors, false_alarm_rate, drift_margin)
+        self._node = NodeDetector(survey, factors, false_alarm_rate, drift_margin / DRIFT_MARGIN)
         self._locator = Locator(survey)
         self._learn = learn
         self._field = field
-        at_c = temperatures_c(survey.healthy)
-        self._known_c = at_c[np.isfinite(at_c)]
 
     @property
     def factors(self) -> Factors | None:
         """With all that has been learned."""
-        return self._match.factors if isinstance(self._match, ByFactors) else None
+        return self._test.factors if self._test else None
 
-    def inspect(self, measurement: Measurement) -> dict[str, Any]:
-        survey = self.survey
-        scan = survey.sampler.scan(measurement)
-        match = self._match(scan)
-        indices = survey.indices(*match)
-        usable = self._detector.usable(indices)
-        verdict: dict[str, Any] = {
-            "measurement": scan.name,
-            "state": "sensor_fault",
-            **dict.fromkeys(("x_mm", "y_mm")),
-            "temperature_c": scan.temperature_c,
-            "faulty_paths": [list(survey.pairs[path]) for path in np.flatnonzero(~usable)],
-            "reason": None,
-            "method": self.method,
-            **dict.fromkeys(("distance", "threshold", "di_mean", "di_mean_raw")),
-        }
-        if 2 * usable.sum() <= len(usable):
-            return verdict | {"reason": "half or more of the paths are dead or clipped"}
-        distance, threshold = self._detector.test(indices)
-        raw = survey.indices(*Uncompensated(survey)(scan))
-        verdict |= {
-            "distance": distance,
-            "threshold": threshold,
-            "di_mean": float(indices[usable].mean()),
-            "di_mean_raw": float(np.nanmean(raw[usable])),
-        }
-        if reason := self._outside(scan, indices, alarmed=distance > threshold):
-            return verdict | {"state": "out_of_range", "reason": reason}
-        if distance <= threshold:
-            if self._learn:
-                self._update(scan)
-            return verdict | {"state": "healthy"}
-        locator = self._locator
-        if locator.can_place and (found := locator.image_of(match).estimate(self._field)):
-            verdict |= {"x_mm": round(found.x_mm, 1), "y_mm": round(found.y_mm, 1)}
-        return verdict | {"state": "damaged"}
+    @property
+    def summary(self) -> list[str]:
+        """What the records were taken for, and the smallest damage that will be found."""
+        return list(self._node.model.notes["summary"][1:])
 
-    def _outside(self, scan: Scan, indices: FloatArray, alarmed: bool) -> str | None:
-        if scan.temperature_c is None or self._known_c.size == 0:
-            return None
-        at_c, low_c, high_c = scan.temperature_c, self._known_c.min(), self._known_c.max()
-        advice = f"record the healthy structure at {at_c:.0f} C too"
-        if not low_c - _NEAR_K <= at_c <= high_c + _NEAR_K:
-            return f"the threshold holds from {low_c:.1f} to {high_c:.1f} C; {advice}"
-        if alarmed and (gap_k := np.abs(self._known_c - at_c).min()) > self._reach_k:
-            distance, threshold = self._detector.test(indices, self._per_k2 * gap_k**2)
-            if distance <= threshold:
-                return f"the change may be due to {gap_k:.1f} K from any healthy record; {advice}"
-        return None
+    def inspect(self, measurement: Measurement) -> Verdict:
+        verdict = self._node.inspect(measurement) | {"method": self.method}
+        match = self._add_test(self._test, measurement, verdict) if self._test else None
+        if verdict["state"] == DAMAGED and self._locator.can_place:
+            self._place(verdict, match or self._node.match(measurement))
+        return verdict
 
-    def _update(self, scan: Scan) -> None:
-        at_c = scan.require_temperature_c()
-        known = (np.abs(self._known_c - at_c) <= _NEAR_K).sum() >= _ENOUGH_NEAR
-        widens = not self._known_c.min() - _NEAR_K / 4 <= at_c <= self._known_c.max() + _NEAR_K / 4
-        if self.factors and (widens or not known):
-            updated = self.factors.updated(observe(self.survey, [scan], self.factors))
-            self._match = ByFactors(self.survey, updated)
-            self._known_c = np.append(self._known_c, at_c)
+    def _add_test(
+        self, test: IndexTest, measurement: Measurement, verdict: Verdict
+    ) -> Match | None:
+        """Returns the method's match where that shows a change, and so is worth imaging."""
+        pairs, scan = self.survey.pairs, self.survey.sampler.scan(measurement)
+        outcome = test(scan, np.array([list(pair) in verdict["faulty_paths"] for pair in pairs]))
+        verdict |= outcome.figures
+        verdict["faulty_paths"] = list(map(list, compress(pairs, outcome.match.faulty)))
+        state = verdict["state"]
+        if state in (HEALTHY, OUT_OF_RANGE) and outcome.fires and not outcome.void:
+            doubt = verdict["reason"] or "the detector finds no damage"
+            verdict |= {"state": CHANGED, "reason": f"the {self.method} test fires, but {doubt}"}
+        elif state == HEALTHY and outcome.void:
+            verdict |= {"state": OUT_OF_RANGE, "reason": outcome.void}
+        elif state == HEALTHY and self._learn and test.learn(scan):
+            self._node.learn(measurement)
+        return outcome.match if outcome.fires else None
+
+    def _place(self, verdict: Verdict, match: Match) -> None:
+        # The node says so of any model without a network, but here the image gives the position.
+        if verdict["reason"] == _NO_POSITION:
+            verdict["reason"] = ""
+        if found := self._locator.image_of(match).estimate(self._field):
+            verdict |= {key: round(getattr(found, key), 1) for key in ("x_mm", "y_mm", "radius_mm")}

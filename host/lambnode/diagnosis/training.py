@@ -9,10 +9,9 @@ from lambnode.arrays import FloatArray
 from lambnode.compensation import fitting, methods
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.survey import Survey, temperatures_c
-from lambnode.diagnosis.detector import features
 from lambnode.errors import InputError
 
-METHODS = ("factors", "components", "select", "select-stretch", "select-common", "none")
+PAPER_METHODS = ("factors", "select", "select-stretch", "select-common", "none")
 MIN_HEALTHY = 10
 _FOLDS = 10
 _SAME_K = 0.4
@@ -26,7 +25,6 @@ Trainer = Callable[[Sequence[int]], methods.Method]
 
 
 class Trained(NamedTuple):
-    name: str
     method: methods.Method
     held_out: FloatArray
     """Damage indices, shape (records, paths)."""
@@ -36,23 +34,18 @@ class Trained(NamedTuple):
     """Further away than that, temperature may add this to each path's index, per kelvin squared."""
 
 
-def train(survey: Survey, name: str | None = None, prior: Factors | None = None) -> Trained:
-    """Without a name: the quietest of the two best methods and, with a prior, `factors`."""
+def require_enough(survey: Survey) -> None:
     if len(survey.healthy) < MIN_HEALTHY:
         raise InputError(
             f"{len(survey.healthy)} healthy records are too few to set a threshold. Record at "
             f"least {MIN_HEALTHY}, and better 30, over the temperatures that will be met."
         )
+
+
+def train(survey: Survey, name: str, prior: Factors | None = None) -> Trained:
+    require_enough(survey)
     at_c = temperatures_c(survey.healthy)
     widest_k = float(np.nanmax([0, *np.diff(np.sort(at_c)) / 2]))
-    if name is None:
-
-        def loudness(each: Trained) -> float:
-            means = features(each.held_out + each.per_k2 * widest_k**2)[:, 0]
-            return float(np.nanquantile(means, 0.9))
-
-        candidates = [train(survey, name) for name in ("components", "select-common")]
-        return min(candidates + ([train(survey, "factors", prior)] if prior else []), key=loudness)
     trainer = _trainer(survey, name, prior)
 
     def hold_out(fold: Sequence[int]) -> FloatArray:
@@ -67,7 +60,7 @@ def train(survey: Survey, name: str | None = None, prior: Factors | None = None)
         rates = [hold_out(step) / _gaps_k(at_c, step)[:, None] ** 2 for step in _steps(at_c)]
         per_k2 = _SAFETY * np.fmax.reduce(np.vstack([per_k2, *rates]))
     held_out = np.vstack([hold_out(fold) for fold in folds])
-    return Trained(name, trainer(range(len(at_c))), held_out, float(reach_k), per_k2)
+    return Trained(trainer(range(len(at_c))), held_out, float(reach_k), per_k2)
 
 
 def _gaps_k(at_c: FloatArray, fold: Sequence[int]) -> FloatArray:
@@ -84,8 +77,8 @@ def _steps(at_c: FloatArray) -> list[list[int]]:
 
 
 def _trainer(survey: Survey, name: str, prior: Factors | None) -> Trainer:
-    if name not in METHODS:
-        raise InputError(f"There is no method {name}. Choose from {', '.join(METHODS)}.")
+    if name not in PAPER_METHODS:
+        raise InputError(f"There is no method {name}. Choose from {', '.join(PAPER_METHODS)}.")
     if prior and name != "factors":
         raise InputError(f"The method {name} uses no factor file. Leave one of the two out.")
     if name == "factors":
@@ -98,8 +91,6 @@ def _trainer(survey: Survey, name: str, prior: Factors | None) -> Trainer:
 
     def trainer(rows: Sequence[int]) -> methods.Method:
         library = [survey.healthy[row] for row in rows]
-        if name == "components":
-            return methods.Components(survey, library)
         if name == "select":
             return methods.Selection(survey, library)
         if name == "none":

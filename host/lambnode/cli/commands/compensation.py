@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lambnode.cli import options, output
-from lambnode.cli.verdicts import describe
+from lambnode.cli.verdicts import describe, printable
 from lambnode.errors import LambnodeError
 
 if TYPE_CHECKING:
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from lambnode.compensation.survey import Survey
     from lambnode.diagnosis.imaging import Field, Image
     from lambnode.measurement import Measurement
+    from lambnode.records import Record
 
-_METHODS = ("factors", "components", "select", "select-stretch", "select-common", "none")
+_METHODS = ("components", "factors", "select", "select-stretch", "select-common", "none")
 _healthy = click.option(
     "--healthy", required=True, multiple=True, metavar="DATA", help="Healthy records; repeatable."
 )
@@ -117,7 +118,8 @@ def compare(
 
     prior = _load(factors)
     survey = _survey(healthy, **given)
-    rows = compare_records(survey, _read(data, survey.layout.carrier_khz), prior)
+    records = _records(data, survey.layout.carrier_khz)
+    rows = compare_records(survey, (record.load() for record in records), prior)
     if as_json:
         return output.objects(rows)
     click.echo("Case 1's mean damage index, and how far each other case reduces it:")
@@ -140,7 +142,8 @@ def compare(
 @click.option(
     "--method",
     type=click.Choice(_METHODS),
-    help="[default: the quietest of components, select-common and, with --factors, factors]",
+    help="components is the node's detector alone. The others add the paper's test to it. "
+    "[default: components; with --learn, factors]",
 )
 @click.option(
     "--false-alarm-rate", type=click.FloatRange(1e-12, 0.5), default=1e-3, help="For each record."
@@ -149,7 +152,8 @@ def compare(
     "--drift-margin",
     type=click.FloatRange(0, 2),
     default=5e-4,
-    help="The rise of a path's damage index that is put down to drift between runs.",
+    help="The rise of a path's damage index that is put down to drift between runs. "
+    "The detector's margin scales with it.",
 )
 @click.option("--learn", metavar="FILE", help="Update the factors as it goes, and write them here.")
 @_field
@@ -166,6 +170,10 @@ def detect(
     }
     prior = _load(given.pop("factors"))
     monitor = Monitor(_survey(healthy, **given), factors=prior, learn=bool(learn), **chosen)
+    for line in monitor.summary:
+        click.echo(printable(line), err=True)
+    if monitor.method == "components" and (given["window_us"] or given["reference_c"] is not None):
+        click.echo("--window-us and --reference-c act on the verdict only with --method.", err=True)
 
     def judge(measurement: "Measurement") -> None:
         verdict = monitor.inspect(measurement)
@@ -251,12 +259,12 @@ def _load(file: str | None) -> "Factors | None":
     return load_factors(file) if file else None
 
 
-def _read(data: Sequence[str], carrier_khz: float) -> Iterator["Measurement"]:
+def _records(data: Sequence[str], carrier_khz: float) -> Iterator["Record"]:
     from lambnode.parallel import with_progress
     from lambnode.records import find_records
 
     records = find_records(data, carrier_khz)
-    return with_progress((record.load() for record in records), len(records), "Reading")
+    return with_progress(records, len(records), "Reading")
 
 
 def _survey(data: Sequence[str], layout: str, **settings: Any) -> "Survey":
@@ -264,7 +272,7 @@ def _survey(data: Sequence[str], layout: str, **settings: Any) -> "Survey":
     from lambnode.layout_file import load_layout
 
     plate = load_layout(layout)
-    return Survey(plate, _read(data, plate.carrier_khz), Settings(**settings))
+    return Survey(plate, _records(data, plate.carrier_khz), Settings(**settings))
 
 
 def _each(data: Sequence[str], survey: "Survey", action: Callable[["Measurement"], None]) -> bool:
