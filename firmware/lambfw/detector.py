@@ -19,7 +19,8 @@ _LEAST_INDEX = const(3)
 # 37,000 on a single path. The first measured delamination leaves 43,000, and ice 85,000.
 _GROSS_INDEX = const(28000)
 _GROSS_ON_ONE_PATH = const(24000)
-# The index of noise under which the echoes of a small damage begin to sink.
+# The indices of noise under which the echoes of a small damage begin to sink, and are lost.
+_DIMMING_NOISE = const(30)
 _HIDING_NOISE = const(200)
 # These are ratios, in OCTAVEs: shading over the typical path's timing, and over the mean path's.
 _SHADING_LEVEL = const(512)
@@ -55,9 +56,19 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     masked = mean(comparison.column(figures.INDEX, paths)) - whole - mean(noises) * 9 // 8
     masked -= 2 * mean(noises) // square_root(8 * len(paths))
     # Where noise hides the echoes, the shadows on the strong first arrivals still show.
-    if median(noises) > _HIDING_NOISE:
-        masked = max(masked, 2 * shading(comparison, ends, paths))
+    noise = median(noises)
+    if noise > _DIMMING_NOISE:
+        shade = shading(comparison, ends, paths)
+        if 2 * shade > masked and (
+            noise > _HIDING_NOISE or _outgrows_timing(comparison, paths, shade)
+        ):
+            masked = 2 * shade
     return max(early, 2 * (whole - chance) // (4 + len(paths)), masked // 3)
+
+
+def _outgrows_timing(comparison: Comparison, paths: "list[int]", shade: int) -> bool:
+    overall, first, _ = timing(comparison, paths)
+    return log2(shade + _LEAST_INDEX) > (overall + first) // 2 + OCTAVE
 
 
 def gross_index(paths: int) -> int:

@@ -56,10 +56,15 @@ def retime(comparison: Comparison, paths: "list[int]") -> "list[int]":
 
     A trigger delays envelope and carrier alike. Only another burst moves the envelope far alone.
     """
-    moved = []
-    delays = comparison.column(figures.DELAY, paths)
-    for path, delay, slip in zip(paths, delays, _slips(comparison, paths)):
-        is_real = 2 * abs(slip) < abs(delay) or 2 * abs(delay) > HALF_TURN
+    moved, column = [], comparison.column
+    common_mc = median(column(figures.WARMTH, paths))
+    delays, phases, rates = (column(f, paths) for f in (figures.DELAY, figures.PHASE, figures.RATE))
+    for path, delay, slip, phase, rate in zip(
+        paths, delays, _slips(comparison, paths), phases, rates
+    ):
+        # A damage's wave can pass for a delay and a warmth that cancel, with the phase unmoved.
+        turned = abs(wrapped(phase - common_mc // 10 * rate // 100))
+        is_real = 2 * abs(slip) < abs(delay) < 3 * turned or 2 * abs(delay) > HALF_TURN
         if is_real and abs(delay - comparison.shifts[path]) > _LATE:
             comparison.shifts[path] = min(max(delay, -2 * _LATEST), 2 * _LATEST)
             moved.append(path)
@@ -100,15 +105,19 @@ def has_steady_noise(comparison: Comparison, paths: "list[int]") -> bool:
         bursts.append(4096 - comparison.likeness(1, 1))
     # That of white noise under the taper, for points this far apart.
     white = 4096 * comparison.step**2 // (8300 + comparison.step**2 * 5 // 9)
-    return median(paces) > max(3 * white // 4, 5 * median(bursts) // 4)
+    # One echo less its fit can change nearly as fast, which the median of several paths does not.
+    least = white if len(paths) < 3 else 3 * white // 4
+    return median(paces) > max(least, 5 * median(bursts) // 4)
 
 
 def inverted_paths(comparison: Comparison, paths: "list[int]") -> "list[int]":
-    indices = comparison.column(figures.WHOLE, paths)
+    """A deep shadow can slip as far, but it changes the trace's shape and keeps its polarity."""
+    indices, phases = (comparison.column(each, paths) for each in (figures.WHOLE, figures.PHASE))
     return [
         path
-        for path, slip, index in zip(paths, _slips(comparison, paths), indices)
-        if 3 * abs(slip) > 2 * HALF_TURN and index < UNRELATED
+        for path, slip, index, phase in zip(paths, _slips(comparison, paths), indices, phases)
+        if 3 * abs(slip) > 2 * HALF_TURN
+        and index < (UNRELATED if 3 * abs(phase) > 2 * HALF_TURN else SAME_SHAPE)
     ]
 
 
@@ -162,8 +171,10 @@ def weak_paths(
 
 def crossed_paths(comparison: Comparison, paths: "list[int]") -> "tuple[int, int] | None":
     """The path that matches worst, and another whose baseline it matches far better."""
-    index, worst = max(zip(comparison.column(figures.WHOLE, paths), paths))
-    if index < 2 * SAME_SHAPE:
+    ranked = sorted(zip(comparison.column(figures.WHOLE, paths), paths))
+    index, worst = ranked[-1]
+    # Two swapped wires spare a sixth of the paths or more. With none spared, likeness is chance.
+    if index < 2 * SAME_SHAPE or (len(paths) > 2 and ranked[len(paths) // 6][0] > SAME_SHAPE):
         return None
 
     def unlikeness(healthy_path: int) -> int:

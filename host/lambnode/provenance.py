@@ -47,11 +47,8 @@ def revised(origin: Mapping[str, Any], what: str, fingerprints: Sequence[str]) -
 
 
 def has_taught(origin: Mapping[str, Any], measurement: Measurement, pairs: Sequence[Pair]) -> bool:
-    """Models of format 1 know their training records by name alone."""
-    if fingerprint(trace_marks(measurement, pairs)) in (
-        *origin.get("fingerprints", ()),
-        *origin.get("learned_later", ()),
-    ):
+    """A renamed copy keeps its fingerprint, and a copy in another format keeps its name."""
+    known = (*origin.get("fingerprints", ()), *origin.get("learned_later", ()))
+    if measurement.name and measurement.name in origin.get("measurements", ()):
         return True
-    by_name = "fingerprints" not in origin and measurement.name
-    return bool(by_name) and measurement.name in origin.get("measurements", ())
+    return fingerprint(trace_marks(measurement, pairs)) in known

@@ -36,7 +36,9 @@ _NOISE_MULTIPLE = 3
 # A gradient of 3 K typically delays first arrivals by this index, and this share of the shading.
 _UNEVEN_INDEX, _UNEVEN_SHARE = 1.8e-4, 1 / 7
 # A damage's waves come later than the average wave, and so drift further from any prediction.
-_LATER = 6
+_LATER = 2
+# A tone stands this far above the eighth strongest bin. Speckle reaches a third of it.
+_TONE_MULTIPLE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +177,7 @@ def extend(model: StoredModel, candidates: Sequence[Candidate]) -> Extension:
     A candidate with a faulty path is refused: that path would have to learn its own prediction.
     """
     fitted = residual_model(model)
-    taken: list[_Scan] = []
+    taken: list[Candidate] = []
     if not fitted.thermometer:
         raise InputError("This model has no thermometer to extend by. Train it on more records.")
     waiting = [candidate for candidate in candidates if candidate.usable.all()]
@@ -220,8 +222,12 @@ def _obstacle(fitted: ResidualModel, scan: _Scan, count: int, even_changed: bool
         return f"paths {', '.join(faulty[:6])} are faulty. Mend them, or train again without them"
     if finding.noise / count > _NOISE_MULTIPLE * usual + fitted.reference.margin / 20:
         return "it is far noisier than the training's records. Remove the noise, or take more scans"
-    if finding.disturbed:
-        return "it holds a tone, or its trigger is off"
+    powers = np.sort(np.median(abs(scan.spectra - fitted.baseline.at(scan.at_c)) ** 2, axis=0))
+    if powers[-1] > _TONE_MULTIPLE * powers[-8]:
+        return "it holds a steady tone. Remove the interference"
+    # A load also delays whole traces.
+    if finding.retimed and verdict["state"] != CHANGED:
+        return "its trigger is off"
     if verdict["state"] == HEALTHY:
         smooth = finding.index - finding.noise > fitted.reference.margin / 3
     elif verdict["state"] == DAMAGED and len(fitted.pairs) >= FEW_PATHS and not finding.gross:

@@ -43,6 +43,7 @@ def cases(model, damages):
         (23.1, damages[:1], Condition()),
         (20.4, damages[1:], Condition(gain=1.03)),
         (22.0, damages[:1], Condition(dead=[("T2", "T8")], clipped=[("T3", "T9")])),
+        (22.6, (), Condition(gradient_k=(9, 0))),
         (90.0, (), Condition()),
     ]:
         yield digitise(
@@ -72,7 +73,8 @@ def test_verdicts_equal_the_hosts_bit_for_bit(board, method, start):
                 assert verdict["heap_bytes"] < 150_000
             assert without_costs(verdict) == run_inspector(inspector, digitised)
             states.add(verdict["state"])
-    assert states == {"healthy", "damaged", "sensor_fault", "out_of_range"}
+    assert states >= {"healthy", "damaged", "sensor_fault", "out_of_range"}
+    assert "changed" in states or method == "envelope"
 
 
 @pytest.mark.boards

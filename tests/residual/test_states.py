@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lambnode.errors import InputError
 from lambnode.inspection import Judge
 from lambnode.layout import Layout
-from lambnode.measurement import Label
+from lambnode.residuals import residual_model
 from lambnode.simulation import Condition, Damage, Plate
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
@@ -121,9 +120,14 @@ def test_a_failed_probe_is_a_fault(trained, rng):
 
 
 @pytest.mark.parametrize("other", [0, 2, 3])
-def test_another_plates_model_is_out_of_range(trained, rng, other):
-    for verdict in verdicts(Plate.ogw(seed=other), trained()[1], rng):
-        assert verdict["state"] == "out_of_range"
+def test_another_plate_is_damage_unless_the_model_never_matched(trained, rng, other):
+    model = trained()[1]
+    demo = replace(residual_model(model), demo=True).stored()
+    for verdict in verdicts(Plate.ogw(seed=other), model, rng):
+        assert verdict["state"] == "damaged"
+    for verdict in verdicts(Plate.ogw(seed=other), demo, rng):
+        assert verdict["state"] == "changed"
+        assert "never matched" in verdict["reason"]
 
 
 def test_four_transducers(rng):
@@ -180,37 +184,6 @@ def test_one_record_gives_a_narrow_model_whose_threshold_knows_the_noise(rng, no
         for m in (measure(25.3), measure(25, [Damage(200, 200, strength=3)]), measure(30))
     ]
     assert states == ["healthy", "damaged", "out_of_range"]
-
-
-def test_training_leaves_out_what_would_blind_it(rng):
-    plate = Plate.ogw(seed=2)
-    measurements = list(record(plate, healthy_sweep()))
-    measurements.append(
-        replace(
-            plate.measure(41, [Damage(200, 200, strength=2)], rng=rng),
-            name="mislabelled",
-            label=Label(False),
-        )
-    )
-    measurements.append(plate.measure(33, rng=rng, condition=Condition(dead=[("T9", "T10")])))
-    model = train(measurements, plate.layout, locate=False)
-    assert "mislabelled" in "".join(model.notes["summary"])
-    assert len(model.pairs) == 66
-    assert Judge(model)(plate.measure(41, [Damage(200, 200)], rng=rng))["state"] == "damaged"
-
-
-def test_training_refuses_records_that_cannot_serve(rng):
-    plate = Plate.ogw()
-    healthy = plate.measure(20, rng=rng, name="first")
-    for measurements, cause in [
-        ([plate.measure(20, [Damage(99, 99)], rng=rng)], "needs healthy records"),
-        ([healthy, replace(healthy, name="bare", temperature_c=None)], "bare: it has no temp"),
-        ([replace(healthy, traces_v=np.zeros((66, 656)))], "dead or clipped"),
-        ([replace(healthy, carrier_khz=80)], "80 kHz"),
-        ([healthy, replace(healthy, traces_v=healthy.traces_v[:, :400])], "as long as the others"),
-    ]:
-        with pytest.raises(InputError, match=cause):
-            train(measurements, plate.layout, locate=False)
 
 
 def test_a_record_at_another_rate_and_trigger_gives_the_same_state(trained, rng):

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 from lambnode.emulation import emulate
@@ -9,7 +10,7 @@ from lambnode.inspection import Judge
 from lambnode.link import Node, flash
 from lambnode.model import load_model
 from lambnode.residuals import residual_model
-from lambnode.simulation import Damage, Plate
+from lambnode.simulation import Condition, Damage, Plate, Recorder
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
 from lambnode.upkeep import accept, candidates_in, extend
@@ -67,6 +68,62 @@ def test_accept_refuses_what_it_cannot_judge_and_mixed_states(trained, rng):
         accept(model, [plate.measure(30, damages, rng=rng) for damages in ([FIRST], [SECOND])])
 
 
+def test_extend_refuses_a_faulty_path(narrow, rng):
+    plate, model = narrow
+    dead = Condition(dead=["T3"])
+    met = [plate.measure(at_c + 0.5, rng=rng, condition=dead) for at_c in range(24, 30)]
+    extension = extend(model, candidates_in(model, met))
+    assert (extension.model, extension.taken_c, len(extension.faulty_c)) == (model, [], 6)
+
+
+@pytest.mark.parametrize("per_kelvin", [0.03, 0.06, 0.12])
+def test_damage_that_grows_with_each_kelvin_is_not_learned(narrow, rng, per_kelvin):
+    plate, model = narrow
+
+    def grown(at_c):
+        return plate.measure(at_c, [Damage(130, 330, strength=per_kelvin * (at_c - 24))], rng=rng)
+
+    extension = extend(model, candidates_in(model, [grown(at_c + 0.5) for at_c in range(24, 60)]))
+    assert Judge(extension.model)(grown(24 + 1 / per_kelvin))["state"] != "healthy"
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause"),
+    [
+        (Condition(recorder=Recorder(noise_v=1e-3)), "noisier"),
+        (Condition(gradient_k=(6, 0)), "gradient"),
+        (Condition(recorder=Recorder(tone_v=1e-3, tone_khz=43)), "tone"),
+        (Condition(dead=["T3"]), "T1-T3, .* are faulty"),
+        (Condition(recorder=Recorder(late_samples=2)), "trigger"),
+    ],
+    ids=range(5),
+)
+@pytest.mark.parametrize("damages", [(), [FIRST]], ids=len)
+def test_accept_refuses_a_spoilt_scan(trained, rng, condition, cause, damages):
+    plate, model = trained()
+    with pytest.raises(InputError, match=cause):
+        accept(model, [plate.measure(30, damages, rng=rng, condition=condition)])
+
+
+def test_a_lasting_load_is_accepted_when_asked(trained, rng):
+    plate, model = trained()
+    loaded = [plate.measure(30, rng=rng, condition=Condition(load_percent=0.4)) for _ in range(2)]
+    assert Judge(model)(loaded[1])["state"] == "changed"
+    assert Judge(accept(model, loaded[:1], changed=True))(loaded[1])["state"] == "healthy"
+
+
+@pytest.mark.parametrize("strength", [1, 4, 12])
+def test_accept_says_what_it_took_and_the_range_that_it_prints_holds(trained, rng, strength):
+    plate, model = trained()
+    damages = [Damage(130, 330, strength=strength)]
+    revised = accept(model, [plate.measure(30, damages, rng=rng) for _ in range(3)])
+    assert "Accepted as healthy from now on: a damage" in revised.notes["summary"][-1]
+    low_c, high_c = residual_model(revised).trusted_c
+    assert f"{low_c:.1f} to {high_c:.1f} C" in "".join(revised.notes["summary"])
+    for at_c in np.linspace(low_c + 0.5, high_c - 0.5, 7):
+        assert Judge(revised)(plate.measure(at_c, damages, rng=rng))["state"] == "healthy"
+
+
 def test_extend_and_accept_through_a_node(narrow, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     plate, model = narrow
@@ -96,8 +153,6 @@ def test_extend_and_accept_through_a_node(narrow, tmp_path, monkeypatch):
 
 
 def test_a_node_whose_residual_kernels_are_wrong_refuses_the_model(narrow, tmp_path):
-    firmware = edited_firmware(
-        tmp_path / "edited", baseline="_signed = lambda cells, index: cells[index]"
-    )
+    firmware = edited_firmware(tmp_path / "edited", comparison="angle_of = lambda re, im: 0")
     with emulate("unix") as board, pytest.raises(NodeError, match="self-test failed: residual"):
         flash(narrow[1], board.port, firmware=firmware)

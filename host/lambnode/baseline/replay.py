@@ -34,8 +34,8 @@ class Finding:
     noise: float = np.nan
     """The median path's noise, as an index."""
     gross: bool = False
-    disturbed: bool = False
-    """Whether a tone or a trigger's error had to be taken out."""
+    retimed: bool = False
+    """Whether many paths came early or late, as with a trigger that is off."""
     residuals: ComplexArray | None = None
     """Shape (paths, points), each with twice its index as its energy. Only where asked for."""
 
@@ -57,8 +57,7 @@ def finding_of(inspector: Any, state: str, reason: str, with_residuals: bool = F
         shading=detector.shading(comparison, ends, paths) / 1e6,
         noise=float(np.median(comparison.column(figures.NOISE, paths))) / 1e6,
         gross=bool(gross),
-        disturbed=not gross
-        and (comparison.tone is not None or 4 * sum(map(bool, comparison.shifts)) > len(paths)),
+        retimed=not gross and 4 * sum(map(bool, comparison.shifts)) > len(paths),
         residuals=_residuals(inspector) if with_residuals else None,
     )
 

@@ -91,7 +91,7 @@ def report_page(
     counts = Counter(verdict["state"] for verdict in verdicts)
     seen = sum(entry.taught for entry in findings.entries)
     caution = (
-        f"{seen} of these measurements trained the model. "
+        f"{seen} of these measurements trained the model, or have the name of one that did. "
         "A verdict on a training record is no test of the model."
     )
     return Page(

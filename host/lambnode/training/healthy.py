@@ -98,7 +98,7 @@ class HealthyFit:
                 self.model.baseline, held_out.records, held_out.change(row), at_c
             )
             # Too large for anything but damage is no proof here: a wide gap also leaves much.
-            placed = finding.state == DAMAGED and not finding.reason
+            placed = finding.state == DAMAGED and not finding.gross
             if fewer.sum() <= max(1, _STRAY_SHARE * len(fewer)):
                 if placed or (clear and far_out):
                     return fewer

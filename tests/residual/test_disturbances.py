@@ -1,0 +1,136 @@
+"""Weather, load and faulty instruments neither raise an alarm nor hide a damage. All simulated."""
+
+import pytest
+
+from lambnode.inspection import Judge
+from lambnode.layout import Layout
+from lambnode.simulation import Condition, Damage, Plate, Recorder, Sun
+from lambnode.simulation.campaigns import healthy_sweep, record
+from lambnode.training import train
+
+NOISE_V = Plate.ogw().physics.noise_v
+
+
+def sampling(carrier_khz):
+    return {"sample_rate_hz": 12.5e3 * carrier_khz, "samples": min(16 * carrier_khz, 1600)}
+
+
+@pytest.fixture
+def both(trained, rng):
+    """The verdicts on the healthy plate and on the damaged one, under one condition."""
+    plate, model = trained()
+
+    def judged(**condition):
+        at_c, damage = rng.uniform(27, 53), Damage(*rng.uniform(90, 410, 2))
+        return [
+            Judge(model)(plate.measure(at_c, damages, rng=rng, condition=Condition(**condition)))
+            for damages in ((), [damage])
+        ]
+
+    return judged
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"gradient_k": (4, 0)},
+        {"gradient_k": (0, 10)},
+        {"gradient_k": (7, -7)},
+        {"sun": Sun(180, 300, 4)},
+        {"sun": Sun(330, 200, 10, 70)},
+        {"moisture_percent": 0.5},
+        {"moisture_percent": 2},
+        {"load_percent": 0.05},
+        {"load_percent": 0.3},
+    ],
+    ids=str,
+)
+def test_a_smooth_change_is_not_damage_and_hides_none(both, condition):
+    healthy, damaged = both(**condition)
+    assert healthy["state"] in ("healthy", "changed", "out_of_range")
+    assert damaged["state"] != "healthy"
+    assert all(
+        each["reason"] or each["state"] in ("healthy", "damaged") for each in both(**condition)
+    )
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"averages": 1},
+        *(
+            {"recorder": recorder}
+            for recorder in (
+                Recorder(noise_v=5 * NOISE_V),
+                Recorder(spike_v=0.1),
+                Recorder(tone_v=1e-3, tone_khz=43),
+                Recorder(hum_v=0.01),
+                Recorder(bits=8),
+                Recorder(late_samples=2),
+                Recorder(late_samples=-1.4),
+                Recorder(late_samples=2, late_paths=[("T2", "T9")]),
+                Recorder(jitter_samples=2),
+            )
+        ),
+    ],
+    ids=range(10),
+)
+def test_the_verdict_is_plain_through_noise_and_a_wrong_trigger(both, condition):
+    assert [each["state"] for each in both(**condition)] == ["healthy", "damaged"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "reason"),
+    [
+        ({"cycles": 4}, "burst"),
+        ({"cycles": 6}, "burst"),
+        ({"recorder": Recorder(swapped=("T2", "T3"))}, "swapped"),
+        ({"recorder": Recorder(inverted=Plate.ogw().layout.pairs)}, "inverted"),
+        ({"recorder": Recorder(noise_v=200 * NOISE_V)}, "nois"),
+    ],
+    ids=range(5),
+)
+def test_a_fault_of_the_whole_scan_is_named(both, condition, reason):
+    for verdict in both(**condition):
+        assert verdict["state"] == "sensor_fault"
+        assert reason in verdict["reason"]
+
+
+def test_an_inverted_transducer_is_left_out_and_moves_no_position(rng):
+    plate = Plate.ogw(seed=4)
+    judge = Judge(train(list(record(plate, healthy_sweep(25, 35, 5))), plate.layout))
+    condition = Condition(recorder=Recorder(inverted=["T4"]))
+    assert judge(plate.measure(31, rng=rng, condition=condition))["state"] == "healthy"
+    verdict = judge(plate.measure(31, [Damage(310, 220)], rng=rng, condition=condition))
+    assert verdict["faulty_paths"] == [list(pair) for pair in plate.layout.pairs if "T4" in pair]
+    assert (verdict["x_mm"], verdict["y_mm"]) == pytest.approx((310, 220), abs=15)
+
+
+@pytest.mark.parametrize("carrier_khz", [30, 70, 100, 120, 200, 300])
+def test_each_carrier(rng, carrier_khz):
+    """Two modes are about as strong at 100-120 kHz, and drift at different rates."""
+    places_mm = dict(list(Plate.ogw().layout.transducers_mm.items())[::2])
+    plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(500, 500)), seed=11)
+    fast = sampling(carrier_khz)
+    judge = Judge(train(list(record(plate, healthy_sweep(), **fast)), plate.layout, locate=False))
+    for at_c in rng.uniform(20, 60, 3):
+        assert judge(plate.measure(at_c, rng=rng, **fast))["state"] == "healthy"
+        damage = Damage(*rng.uniform(120, 380, 2))
+        assert judge(plate.measure(at_c, [damage], rng=rng, **fast))["state"] == "damaged"
+
+
+@pytest.mark.parametrize("carrier_khz", [30, 60, 120, 300])
+@pytest.mark.parametrize("pairs", [[("A", "B")], [("A", "B"), ("A", "C")]], ids=len)
+def test_a_disc_on_one_of_few_paths_is_never_healthy(rng, carrier_khz, pairs):
+    places_mm = {"A": (60, 80), "B": (340, 220), "C": (320, 60)}
+    plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(400, 300)), seed=12)
+    fast = sampling(carrier_khz)
+    records = list(record(plate, healthy_sweep(), **fast))
+    judge = Judge(train(records, plate.layout, paths=pairs, locate=False))
+    for at_c, share in zip(rng.uniform(20, 60, 4), (0.2, 0.4, 0.5, 0.7), strict=True):
+        assert judge(plate.measure(at_c, rng=rng, **fast))["state"] == "healthy"
+        damage = Damage(60 + 280 * share, 80 + 140 * share)
+        assert judge(plate.measure(at_c, [damage], rng=rng, **fast))["state"] in (
+            "damaged",
+            "changed",
+        )
