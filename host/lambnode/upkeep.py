@@ -1,8 +1,9 @@
 """Keeps a residual model in step with its structure: new temperatures, and accepted damage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,12 +23,17 @@ from lambnode.model import StoredModel
 from lambnode.residuals import ALLOWANCE, ResidualModel, residual_model
 from lambnode.threads import one_thread
 
+if TYPE_CHECKING:
+    from lambnode.link import Node
+
 # What is learned can never be detected again, so it must pass at this share of each limit.
 _STRICTNESS = 0.6
 # A candidate is also compared with the baseline as it is known from this far back.
 _LAGS_K = (5, 10)
-# Extrapolation leaves a residual as coherent as a change of moisture does: up to 0.08.
-_COHERENT = 0.1
+# Extrapolation alone leaves a residual with a coherence of up to 0.02.
+_COHERENT = 0.05
+# Growth stays hidden under an extrapolation's error of this many limits, on many paths and on few.
+_HIDING_LIMITS, _FEW_HIDING_LIMITS = 25, 5
 # Where a baseline expects an index this large, its error hides a small damage from few paths.
 _BLIND_INDEX = 4e-4
 _PROBE_REACH_K = 4
@@ -50,6 +56,8 @@ class Candidate:
     usable: BoolArray
     fingerprint: str = ""
     """Of the record that it came from, if any."""
+    confirmed: bool = False
+    """Whether the structure was healthy afterwards, at a temperature that cannot hide damage."""
 
     @classmethod
     def from_node(cls, model: StoredModel, temperature_mc: int, spectra: bytes) -> "Candidate":
@@ -65,18 +73,47 @@ class Extension:
     """Damage, another change, a faulty path, or a gap in temperature too wide to bridge."""
     faulty_c: list[float]
     """Those of the refused that had a faulty path."""
+    awaits_return: bool
+    """Whether some were too far out to take until the structure is healthy where it is known."""
 
 
 def _fingerprint(model: StoredModel, measurement: Measurement) -> str:
     return provenance.fingerprint(provenance.trace_marks(measurement, model.pairs))
 
 
+def _confirms(fitted: ResidualModel, verdict: Mapping[str, Any]) -> bool:
+    """Damage does not heal, so health where no damage was learned vouches for all before it."""
+    known_c, at_c = (fitted.trained or fitted.baseline).temperatures_c, verdict["temperature_c"]
+    is_known = at_c is not None and known_c.min() - 0.5 < at_c < known_c.max() + 0.5
+    return is_known and verdict["state"] == HEALTHY
+
+
+def candidates_on(model: StoredModel, node: "Node") -> list[Candidate]:
+    """The spectra that a node has kept, and what its log says of them."""
+    fitted, kept = residual_model(model), node.kept_spectra()
+    since = node.logged(min(each.sequence for each in kept)) if kept else []
+    last = max((each["sequence"] for each in since if _confirms(fitted, each)), default=0)
+    return [
+        replace(
+            Candidate.from_node(model, each.temperature_mc, each.spectra),
+            confirmed=each.sequence < last,
+        )
+        for each in kept
+    ]
+
+
 def candidates_in(model: StoredModel, measurements: Iterable[Measurement]) -> list[Candidate]:
-    """The first measurement for each new kelvin; a later one where the first had a faulty path."""
-    judge, (low_c, high_c) = Judge(model), residual_model(model).recorded_c
+    """The first measurement for each new kelvin; a later one where the first had a faulty path.
+
+    The measurements are in the order of their taking.
+    """
+    judge, fitted = Judge(model), residual_model(model)
+    low_c, high_c = fitted.recorded_c
     kept: dict[int, Candidate] = {}
     for measurement in measurements:
-        judge(measurement)
+        is_known = _confirms(fitted, judge(measurement))
+        if is_known and not provenance.has_taught(fitted.provenance, measurement, model.pairs):
+            kept = {kelvin: replace(each, confirmed=True) for kelvin, each in kept.items()}
         inspector = judge.inspector()
         at_mc = inspector.temperature_mc
         if at_mc is None or (at_mc // 1000 in kept and kept[at_mc // 1000].usable.all()):
@@ -108,23 +145,32 @@ def _points(baseline: Baseline, kept: BoolArray) -> Baseline:
 
 def _has_grown(fitted: ResidualModel, candidate: Candidate) -> bool:
     """Damage that grows a little with each new kelvin passes every step, but not their sum."""
-    if fitted.trained is None:
-        return False
-    at_c, trained_c = fitted.baseline.temperatures_c, fitted.trained.temperatures_c
-    original = (at_c > trained_c.min() - 0.5) & (at_c < trained_c.max() + 0.5)
+    at_c, known_c = (
+        fitted.baseline.temperatures_c,
+        (fitted.trained or fitted.baseline).temperatures_c,
+    )
+    original = (at_c > known_c.min() - 0.5) & (at_c < known_c.max() + 0.5)
     earlier = {(original | (abs(at_c - candidate.probe_c) >= lag)).tobytes() for lag in _LAGS_K}
+    limit, is_many = fitted.reference.healthy_limit, len(fitted.pairs) >= FEW_PATHS
     for kept in (np.frombuffer(each, bool) for each in earlier):
-        if kept.all() or not kept.any():
-            continue
-        baseline = _points(fitted.baseline, kept).tuned()
+        baseline = fitted.baseline if kept.all() else _points(fitted.baseline, kept).tuned()
         replay, found = _tried(fitted, baseline, candidate)
-        limit, expected = fitted.reference.healthy_limit, baseline.expected_index(candidate.probe_c)
-        if len(fitted.pairs) >= FEW_PATHS:
-            if found.scatter > limit / 3 and replay.coherence() > _COHERENT:
+        expected = baseline.expected_index(candidate.probe_c)
+        if is_many:
+            if found.scatter > limit / 6 and replay.coherence() > _COHERENT:
                 return True
         elif expected < _BLIND_INDEX and found.scatter > limit + ALLOWANCE * expected:
             return True
     return False
+
+
+def _is_too_far(fitted: ResidualModel, candidate: Candidate) -> bool:
+    """Whether a whole damage could have grown unseen since the last temperature that is sure."""
+    if candidate.confirmed or fitted.trained is None:
+        return False
+    most = _HIDING_LIMITS if len(fitted.pairs) >= FEW_PATHS else _FEW_HIDING_LIMITS
+    scatter = _tried(fitted, fitted.trained, candidate)[1].scatter
+    return not scatter <= most * fitted.reference.healthy_limit
 
 
 def _continuation(fitted: ResidualModel, candidate: Candidate) -> ComplexArray | None:
@@ -141,7 +187,8 @@ def _continuation(fitted: ResidualModel, candidate: Candidate) -> ComplexArray |
         or not all(replay.inspector.usable)
         or finding.scatter > _STRICTNESS * reference.healthy_limit
         or rise > _STRICTNESS * max(reference.margin, reference.healthy_limit)
-        or _has_grown(fitted, candidate)
+        or _is_too_far(fitted, candidate)
+        or (not candidate.confirmed and _has_grown(fitted, candidate))
     ):
         return None
     return fitted.baseline.at(found.temperature_c) + found.spectra / found.gains[:, None]
@@ -171,36 +218,45 @@ def _nearest(fitted: ResidualModel, waiting: Sequence[Candidate]) -> list[Candid
     ]
 
 
-def extend(model: StoredModel, candidates: Sequence[Candidate]) -> Extension:
-    """Grow the baseline outward, a round at a time, by what continues it.
-
-    A candidate with a faulty path is refused: that path would have to learn its own prediction.
-    """
-    fitted = residual_model(model)
+def _grown(
+    fitted: ResidualModel, waiting: list[Candidate]
+) -> tuple[ResidualModel, list[Candidate]]:
+    """Grow the baseline outward, a round at a time, by the candidates that continue it."""
     taken: list[Candidate] = []
+    while True:
+        tried = [(each, _continuation(fitted, each)) for each in _nearest(fitted, waiting)]
+        passed = {candidate: spectra for candidate, spectra in tried if spectra is not None}
+        if not passed:
+            return fitted, taken
+        grown = _refitted(fitted, [each.probe_c for each in passed], list(passed.values()))
+        fitted = replace(fitted, baseline=grown, trained=fitted.trained or fitted.baseline)
+        waiting = [candidate for candidate in waiting if candidate not in passed]
+        taken += passed
+
+
+def extend(model: StoredModel, candidates: Sequence[Candidate]) -> Extension:
+    """A candidate with a faulty path is refused: that path would learn its own prediction."""
+    fitted = residual_model(model)
     if not fitted.thermometer:
         raise InputError("This model has no thermometer to extend by. Train it on more records.")
-    waiting = [candidate for candidate in candidates if candidate.usable.all()]
+    sound = [candidate for candidate in candidates if candidate.usable.all()]
     with one_thread():
-        while True:
-            tried = [(each, _continuation(fitted, each)) for each in _nearest(fitted, waiting)]
-            passed = {candidate: spectra for candidate, spectra in tried if spectra is not None}
-            if not passed:
-                break
-            probes_c = [candidate.probe_c for candidate in passed]
-            grown = _refitted(fitted, probes_c, list(passed.values()))
-            fitted = replace(fitted, baseline=grown, trained=fitted.trained or fitted.baseline)
-            waiting = [candidate for candidate in waiting if candidate not in passed]
-            taken += passed
+        fitted, taken = _grown(fitted, [each for each in sound if each.confirmed])
+        if taken:
+            fitted = replace(fitted, trained=None)
+        fitted, later = _grown(fitted, [each for each in sound if each not in taken])
+        taken += later
         if taken:
             marks = [candidate.fingerprint for candidate in taken if candidate.fingerprint]
             model = _revised(fitted, model, f"extended by {len(taken)} temperatures", marks)
-    refused = [candidate for candidate in candidates if candidate not in taken]
+        left = [each for each in sound if each not in taken]
+        waiting = [each for each in _nearest(fitted, left) if _is_too_far(fitted, each)]
     return Extension(
         model,
-        sorted(candidate.probe_c for candidate in taken),
-        sorted(candidate.probe_c for candidate in refused),
-        sorted(candidate.probe_c for candidate in refused if not candidate.usable.all()),
+        sorted(each.probe_c for each in taken),
+        sorted(each.probe_c for each in candidates if each not in taken),
+        sorted(each.probe_c for each in candidates if each not in sound),
+        bool(waiting),
     )
 
 

@@ -16,6 +16,7 @@ from lambnode.records import write_ogw
 from lambnode.simulation import Damage, Plate
 from lambnode.simulation.campaigns import Scene, check_set, healthy_sweep, record
 from lambnode.training import train
+from lambnode.upkeep import candidates_in, extend
 from support.cli import run_cli
 from support.plates import LAYOUTS, trained
 
@@ -126,6 +127,16 @@ def test_a_model_is_not_scored_on_what_trained_it(labelled):
         evaluate_model(model, labelled[:6])
     with pytest.raises(InputError, match="whether it is healthy or damaged"):
         evaluate_model(model, [replace(labelled[7], label=None)])
+
+
+def test_a_model_is_not_scored_on_what_extended_it():
+    plate, rng = Plate.for_layout(LAYOUTS["corners"], 2), np.random.default_rng(1)
+    model = train(
+        [plate.measure(at_c, rng=rng) for at_c in range(20, 26)], plate.layout, locate=False
+    )
+    later = [plate.measure(26.5, rng=rng, name=name) for name in ("taken", "new")]
+    evaluation = evaluate_model(extend(model, candidates_in(model, later)).model, later)
+    assert [each.verdict["measurement"] for each in evaluation.outcomes] == ["new"]
 
 
 def test_the_command(labelled, tmp_path):

@@ -7,6 +7,8 @@ import pytest
 from lambnode.errors import InputError
 from lambnode.measurement import Label, Measurement
 from lambnode.records import find_records, read_measurements, write_manifest, write_ogw
+from lambnode.simulation import Plate
+from lambnode.training import train
 
 PLAIN = """measurement,file,channel,actuator,sensor,temperature_c,state,x_mm,y_mm,size_mm,run
 cold,scope/a.csv,rx,A,B,-5.5,healthy,,,,monday
@@ -51,6 +53,9 @@ def load(tmp_path, scope):
         lambda text: text.replace("temperature_c", "Temperature (°C)").replace("x_mm", "X [mm]"),
         lambda text: text.replace("state", "Status").replace("healthy", "Healthy"),
         lambda text: text.replace("\n", ",remark\n"),
+        lambda text: text.replace("state", "health").replace("temperature_c", "T (°C)"),
+        lambda text: text.replace("state", "damage_state").replace("temperature_c", "plate_temp"),
+        lambda text: text.replace("state", "Befund"),
     ],
 )
 def test_a_manifest_as_people_save_it(load, burst, change):
@@ -184,3 +189,20 @@ def test_an_interrupted_recording_is_kept_and_can_go_on(tmp_path, scan):
         write_manifest(tmp_path, cut_off())
     write_manifest(tmp_path, [replace(scan, name="m2")], append=True)
     assert [each.name for each in read_measurements([tmp_path])] == ["m1", "m2"]
+
+
+def test_two_columns_that_could_be_one_thing_are_named(load):
+    with pytest.raises(InputError, match="could each be the state"):
+        load(PLAIN.replace("run\n", "verdict\n").replace("monday", "damaged"))
+    with pytest.raises(InputError, match="could each be the temperature_c"):
+        load(PLAIN.replace("temperature_c", "plate_temp").replace("run\n", "air_temp\n"))
+
+
+def test_training_names_the_columns_that_it_passed_over(tmp_path):
+    plate, rng = Plate.ogw(), np.random.default_rng(1)
+    manifest = write_manifest(
+        tmp_path, [plate.measure(25, rng=rng, name="a", pairs=[("T1", "T7")])]
+    )
+    header, row = manifest.read_text().splitlines()
+    manifest.write_text(f"{header},humidity\n{row},40\n")
+    assert "humidity" in "".join(train([manifest], plate.layout).notes["summary"])

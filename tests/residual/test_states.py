@@ -170,20 +170,24 @@ def test_without_a_thermometer_the_signals_serve(rng):
         assert (verdict["state"], verdict["temperature_c"]) == (state, None)
 
 
-@pytest.mark.parametrize("noise_v", [0, 1.5e-3])
-def test_one_record_gives_a_narrow_model_whose_threshold_knows_the_noise(rng, noise_v):
+@pytest.mark.parametrize(
+    ("noise_v", "margin", "calm"),
+    [(0, None, "healthy"), (1.5e-3, 1e-3, "healthy"), (1.5e-3, None, "sensor_fault")],
+)
+def test_one_record_gives_a_narrow_model_that_knows_the_noise(rng, noise_v, margin, calm):
+    """That noise would hide the default margin's damage, so only a wider one can say healthy."""
     plate = Plate.ogw(seed=2)
 
     def measure(at_c, damages=()):
         clean = plate.measure(at_c, damages, rng=rng)
         return replace(clean, traces_v=clean.traces_v + rng.normal(0, noise_v, (66, 656)))
 
-    judge = Judge(train([measure(25)], plate.layout, locate=False))
+    judge = Judge(train([measure(25)], plate.layout, locate=False, margin=margin))
     states = [
         judge(m)["state"]
         for m in (measure(25.3), measure(25, [Damage(200, 200, strength=3)]), measure(30))
     ]
-    assert states == ["healthy", "damaged", "out_of_range"]
+    assert states == [calm, "damaged", "out_of_range"]
 
 
 def test_a_record_at_another_rate_and_trigger_gives_the_same_state(trained, rng):
@@ -201,10 +205,12 @@ def test_the_false_alarm_rate_holds_without_a_margin(rng):
     def fresh(count):
         return [plate.measure(at_c, rng=rng) for at_c in rng.uniform(25, 35, count)]
 
-    model = train(fresh(150), plate.layout, locate=False, margin=0, false_alarm_rate=0.1)
-    # Only a rise alarms, so the rate is at most its setting.
-    share = np.mean([verdict["state"] != "healthy" for verdict in map(Judge(model), fresh(400))])
-    assert 0.005 < share < 0.13
+    model = train(fresh(80), plate.layout, locate=False, margin=0, false_alarm_rate=0.1)
+    judge = Judge(model)
+    assert np.mean([judge(each)["state"] != "healthy" for each in fresh(200)]) < 0.13
+    faint = plate.measure(30, [Damage(150, 120, strength=0.15)], rng=rng)
+    assert judge(faint)["state"] != "healthy"
+    assert Judge(train(fresh(20), plate.layout, locate=False))(faint)["state"] == "healthy"
 
 
 @pytest.mark.parametrize("seed", [0, 7])

@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -7,6 +8,7 @@ from lambnode.emulation import emulate
 from lambnode.emulation.scene import Scene
 from lambnode.errors import InputError, NodeError
 from lambnode.inspection import Judge
+from lambnode.layout import Layout
 from lambnode.link import Node, flash
 from lambnode.model import load_model
 from lambnode.residuals import residual_model
@@ -76,15 +78,42 @@ def test_extend_refuses_a_faulty_path(narrow, rng):
     assert (extension.model, extension.taken_c, len(extension.faulty_c)) == (model, [], 6)
 
 
-@pytest.mark.parametrize("per_kelvin", [0.03, 0.06, 0.12])
-def test_damage_that_grows_with_each_kelvin_is_not_learned(narrow, rng, per_kelvin):
-    plate, model = narrow
+@functools.cache
+def narrow_at(carrier_khz, every=1):
+    places_mm = dict(list(Plate.ogw().layout.transducers_mm.items())[::every])
+    plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(500, 500)), 3)
+    return plate, train(list(record(plate, healthy_sweep(20, 24, 9))), plate.layout, locate=False)
+
+
+@pytest.mark.parametrize(
+    ("carrier_khz", "per_kelvin"),
+    [
+        (40, 0.05),
+        (60, 0.08),
+        *(
+            pytest.param(*each, marks=pytest.mark.slow)
+            for each in itertools.product((40, 60, 100), (0.03, 0.04, 0.06, 0.12))
+        ),
+    ],
+)
+def test_damage_that_grows_with_each_kelvin_is_not_learned(rng, carrier_khz, per_kelvin):
+    plate, model = narrow_at(carrier_khz)
 
     def grown(at_c):
         return plate.measure(at_c, [Damage(130, 330, strength=per_kelvin * (at_c - 24))], rng=rng)
 
     extension = extend(model, candidates_in(model, [grown(at_c + 0.5) for at_c in range(24, 60)]))
     assert Judge(extension.model)(grown(24 + 1 / per_kelvin))["state"] != "healthy"
+
+
+def test_far_temperatures_are_taken_after_a_healthy_return(rng):
+    plate, model = narrow_at(100, every=2)
+    met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 38)]
+    one_way = extend(model, candidates_in(model, met))
+    assert one_way.awaits_return and 3 < len(one_way.taken_c) < 14
+    for damages, count in (([FIRST], len(one_way.taken_c)), ((), 14)):
+        back = plate.measure(23, damages, rng=rng)
+        assert len(extend(model, candidates_in(model, [*met, back])).taken_c) == count
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
     from lambnode.link import Node
     from lambnode.model import load_model
     from lambnode.records import read_measurements
-    from lambnode.upkeep import Candidate, candidates_in, extend
+    from lambnode.upkeep import candidates_in, candidates_on, extend
 
     model = load_model(folder)
     if data:
@@ -28,10 +28,7 @@ def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
     else:
         with Node.open(port) as node:
             node.require_model(model)
-            port, kept = node.port, node.kept_spectra()
-        candidates = [
-            Candidate.from_node(model, each.temperature_mc, each.spectra) for each in kept
-        ]
+            port, candidates = node.port, candidates_on(model, node)
     extension = extend(model, candidates)
     if extension.faulty_c:
         click.echo(
@@ -42,6 +39,11 @@ def command(folder: str, data: tuple[str, ...], port: str | None) -> None:
         click.echo(
             f"Not taken: {_listed(unlike_c)}. They do not continue the healthy baseline: that is "
             "damage, noise or a gradient, or the temperatures between are missing."
+        )
+    if extension.awaits_return:
+        click.echo(
+            "So far from the known temperatures, damage could grow unseen. Extend again when the "
+            "structure has been back at a trained temperature, and healthy there."
         )
     if extension.taken_c:
         click.echo(f"Taken: {_listed(extension.taken_c)}.")
