@@ -72,6 +72,18 @@ def test_it_never_says_healthy_when_it_cannot_tell(model, temperature_c, conditi
     assert verdict["faulty_paths"] == [["T2", "T8"]] * (state == "sensor_fault")
 
 
+def test_an_unseen_damage_is_never_healthy_and_an_unseen_healthy_record_is(model):
+    judge, rng = Judge(model), np.random.default_rng(3)
+
+    def state(damages):
+        at_c = rng.uniform(20, 60)
+        return judge(PLATE.measure(at_c, damages, rng=rng, pairs=STRAIGHT_PATHS))["state"]
+
+    damaged = [state([Damage(*rng.uniform(40, 460, 2))]) for _ in range(50)]
+    assert "healthy" not in damaged and "changed" in damaged
+    assert [state(()) for _ in range(20)] == ["healthy"] * 20
+
+
 def test_an_output_between_the_ranges_is_a_prediction_error(model):
     rng = np.random.default_rng(0)
     unseen = [PLATE.measure(30, [Damage(*rng.uniform(50, 450, 2))], rng=rng) for _ in range(30)]

@@ -20,7 +20,7 @@ from lambnode.link import Node, flash
 from lambnode.link.verdict_log import VerdictLog
 from lambnode.model import load_model
 from lambnode.records import read_measurements
-from lambnode.simulation import Condition
+from lambnode.simulation import Condition, Plate
 from support.nodes import DAMAGES, DEMO, command_line, first, quick_model, take, wait_until
 
 VERDICT = {
@@ -106,6 +106,31 @@ def test_record_labels_steps_in_temperature_and_adds_to_its_folder(start, scene,
     assert cold.pairs == (("Z", "A"),) and cold.run == warm.run != damaged.run
     true_v = scene.plate.response(("T1", "T2"), scene.plate.burst(500e3), 500e3, 656, 20)
     assert np.abs(cold.traces_v[0] - true_v).max() < 1e-3
+
+
+def test_record_labels_nothing_healthy_while_the_alarm_is_latched(start, scene, tmp_path):
+    scene.set(damages=DAMAGES[:1])
+    port, data = start().port, tmp_path / "data"
+    with Node.open(port) as node:
+        next(verdict for verdict in node.verdicts() if verdict["alarm"])
+    refused = run_cli("record", data, "--port", port, status=2)
+    assert "alarm is latched" in refused.stderr and not list(data.glob("*.csv"))
+    run("record", data, "--port", port, "--state", "damaged")
+    assert [each.label.damaged for each in read_measurements([data])] == [True]
+
+
+def test_a_node_alarms_on_a_gross_change_only_once_it_has_matched(start, scene):
+    own, scene.plate = scene.plate, Plate.ogw(seed=2)
+    with Node.open(start(model=load_model(DEMO)).port) as node:
+
+        def settled_on(plate):
+            scene.plate = plate
+            node.restart()
+            return take(node.verdicts(), 6)[-1]
+
+        for plate, state in ((scene.plate, "changed"), (own, "healthy"), (scene.plate, "damaged")):
+            verdict = settled_on(plate)
+            assert (verdict["state"], verdict["alarm"]) == (state, state == "damaged")
 
 
 def test_a_recording_saves_clipped_paths_flat(start, scene):

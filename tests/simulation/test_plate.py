@@ -8,7 +8,7 @@ from scipy.signal import hilbert
 
 from lambnode.errors import InputError
 from lambnode.layout import Layout, Stiffener, ogw_layout
-from lambnode.simulation import Condition, Damage, Physics, Plate, history
+from lambnode.simulation import Condition, Damage, Physics, Plate, Recorder, Sun, history, recorded
 from lambnode.simulation.rays import trace_rays
 
 QUIET = replace(Physics(), crosstalk_v=0.0)
@@ -140,3 +140,46 @@ def test_folded_rays_keep_their_length(shares, width_mm, height_mm):
     assert rays.lengths_mm[0, 0] == pytest.approx(np.linalg.norm(end - start), abs=1e-6)
     folded_mm = rays.skin_mm[..., 0] + rays.stiffened_mm[..., 0]
     assert folded_mm == pytest.approx(rays.lengths_mm, abs=1e-6)
+
+
+def delay_us(first, second):
+    """Of a narrow-band trace at 40 kHz, from the turn of its phase."""
+    return np.angle(np.vdot(hilbert(second), hilbert(first))) / (2 * np.pi * 0.04)
+
+
+def test_sun_moisture_and_load_move_the_waves_as_they_should():
+    places_mm = {"A": (1000, 1000), "B": (1400, 1000), "C": (1000, 1400)}
+    plate = Plate(replace(OPEN, transducers_mm=places_mm), QUIET)
+
+    def delays_us(**condition):
+        plain, moved = (clean(plate, samples=300, **each)[:2] for each in ({}, condition))
+        return [delay_us(*traces) for traces in zip(plain, moved, strict=True)]
+
+    along_x, along_y = delays_us(sun=Sun(1250, 1000, 8, 60))
+    assert along_x > 0.05 and abs(along_y) < along_x / 20
+    along_x, along_y = delays_us(load_percent=0.2)
+    assert along_x < -0.3 and abs(along_y) < -along_x / 20
+    assert min(delays_us(moisture_percent=1)) > 0.1
+
+
+def test_a_recorders_faults():
+    plate = Plate.ogw()
+    sound = plate.measure(24, rng=np.random.default_rng(0))
+
+    def spoilt(**faults):
+        return recorded(sound, Recorder(**faults), np.random.default_rng(1)).traces_v
+
+    def row(*pair):
+        return sound.pairs.index(pair)
+
+    assert np.count_nonzero(abs(spoilt(spike_v=0.1) - sound.traces_v) > 0.09) == 1
+    assert (spoilt(noise_v=1e-3) - sound.traces_v).std() == pytest.approx(1e-3, rel=0.02)
+    tone_v = spoilt(tone_v=1e-3, tone_khz=43) - sound.traces_v
+    assert tone_v.std() == pytest.approx(1e-3 / 2**0.5, rel=0.02)
+    assert len(np.unique(spoilt(bits=8))) <= 256
+    assert spoilt(late_samples=2)[:, 2:] == pytest.approx(sound.traces_v[:, :-2], abs=1e-6)
+    assert spoilt(inverted=["T3"])[row("T1", "T3")] == pytest.approx(
+        -sound.traces_v[row("T1", "T3")]
+    )
+    swapped_v = spoilt(swapped=("T2", "T3"))
+    assert swapped_v[row("T1", "T2")] == pytest.approx(sound.traces_v[row("T1", "T3")])
