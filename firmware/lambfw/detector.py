@@ -67,7 +67,7 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
 
 
 def _outgrows_timing(comparison: Comparison, paths: "list[int]", shade: int) -> bool:
-    overall, first, _ = timing(comparison, paths)
+    overall, first = timing(comparison, paths)[:2]
     return log2(shade + _LEAST_INDEX) > (overall + first) // 2 + OCTAVE
 
 
@@ -133,10 +133,11 @@ def shading(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     return max(mean(indices) - mean(column(figures.NOISE, paths)) // 40, 0)
 
 
-def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int]":
+def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int, int, int]":
     """How far the waves have moved, beyond one temperature for all, as logarithms of indices.
 
-    These are of the whole traces, of the first arrivals, and of the paths' own warmth.
+    These are of the whole traces, of the typical and the mean first arrival, and of the paths' own
+    warmth. Last comes how much warmer the first arrivals seem than the whole traces.
     """
     column = comparison.column
     warmths = column(figures.WARMTH, paths)
@@ -164,7 +165,13 @@ def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int]"
     overall = _typical(moved)
     if len(paths) < FEW_PATHS:
         overall = log2(mean(moved) + mean(stretches) + _LEAST_INDEX)
-    return overall, _typical(beyond), _typical(stretches)
+    return (
+        overall,
+        _typical(beyond),
+        log2(mean(beyond) + _LEAST_INDEX),
+        _typical(stretches),
+        early_mc - common_mc,
+    )
 
 
 def spares_a_part(comparison: Comparison, paths: "list[int]") -> bool:
@@ -183,19 +190,25 @@ def has_a_place(
     echo = mean(comparison.column(figures.ECHO, paths))
     if log2(echo + 1) - _typical(firsts) < _SPARING_LEVEL:
         return False
-    overall, first, own = timing(comparison, paths)
+    overall, first, mean_first, own, early_mc = timing(comparison, paths)
     lacking = (overall + first) // 2
     if len(paths) >= FEW_PATHS:
         # Under the noise limit, a first arrival may have suffered more than it shows.
         spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
         lacking = min(lacking + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
     else:
-        lacking += _FEW_SHADING_LEVEL + 2 * OCTAVE * (abs(beyond_probe_mc) > _ODD_WARMTH_MC)
+        # A damage can mislead the echoes or the first arrivals about warmth, but seldom both.
+        odd_mc = min(abs(beyond_probe_mc), abs(beyond_probe_mc + early_mc))
+        lacking += _FEW_SHADING_LEVEL + 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
     # A damage that is far from every path shows in the echoes alone.
     late = mean(comparison.column(figures.WHOLE, paths)) // 32 + echo // 256
-    lacking -= log2(shading(comparison, ends, paths) + late + _LEAST_INDEX)
-    if lacking < 0 or len(paths) < 4:
-        return lacking < 0
+    shade = shading(comparison, ends, paths)
+    lacking -= log2(shade + late + _LEAST_INDEX)
+    # Three paths close no ring, and a gradient can spare two of them, so the third counts too.
+    if len(paths) < 4:
+        return lacking < 0 and log2(shade + _LEAST_INDEX) > mean_first
+    if lacking < 0:
+        return True
     from .closure import coherence
 
     weight = _COHERENCE_OCTAVES if len(paths) >= FEW_PATHS else _COHERENCE_OCTAVES // 2

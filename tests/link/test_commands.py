@@ -21,6 +21,7 @@ from lambnode.link.verdict_log import VerdictLog
 from lambnode.model import load_model
 from lambnode.records import read_measurements
 from lambnode.simulation import Condition, Plate
+from support.cli import run_cli
 from support.nodes import DAMAGES, DEMO, command_line, first, quick_model, take, wait_until
 
 VERDICT = {
