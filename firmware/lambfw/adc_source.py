@@ -7,12 +7,10 @@ import micropython
 from machine import Pin
 from micropython import const
 
-from .burst import burst_codes
 from .capture import LEAD_IN_SAMPLES, Capture
 from .pointers import ptr16, ptr32
 from .tables import zeros
 from .verdict import CLIPPED, MISSING
-from .wiring import SAMPLE_RATE_HZ, check_burst
 
 # A code is 3.3 V / 4096, which is 13.2 counts of 2**-14 V. In Q14:
 _COUNTS_PER_CODE = const(216269)
@@ -70,11 +68,15 @@ def _take_mean(sums: ptr16, samples: ptr16, count: int, scale: int) -> int:
 class AdcSource:
     """Owns the ladder, the multiplexers, the ADC, PIO 0's first machine and five DMA channels."""
 
-    sample_rate_hz = SAMPLE_RATE_HZ
     exponent = -14
 
     def __init__(self, config: dict, samples: int, carrier_hz: int, cycles: float) -> None:
+        # Imported here, so that a node can drop them afterwards.
+        from .burst import burst_codes
+        from .wiring import SAMPLE_RATE_HZ, check_burst
+
         check_burst(samples, carrier_hz, cycles)
+        self.sample_rate_hz = SAMPLE_RATE_HZ
         self._samples = samples
         self._groups = (samples + 7) // 8
         # The drive's crosstalk may well saturate the preamplifier, and is gated out later.

@@ -4,6 +4,7 @@ import sys
 
 from micropython import const
 
+from .judge import unload
 from .protocol import Channel, Refused
 
 _PATIENCE_MS = const(5000)
@@ -44,6 +45,7 @@ class FrontEnd:
                 from .adc_source import AdcSource
 
                 self._source = AdcSource(self._config, samples, carrier_hz, cycles)
+                unload("wiring", "burst")
             else:
                 self._source = self._remote(sample_rate_hz, carrier_hz, cycles)
             self._burst = burst

@@ -62,8 +62,11 @@ def _nothing() -> None:
     pass
 
 
-def open_inspector(model: Model) -> Inspector:
-    """Only the model's own method is imported, to spare the heap."""
+def open_inspector(model: Model, frugal: bool = False) -> Inspector:
+    """Only the model's own method is imported, to spare the heap.
+
+    A `frugal` one spares more, but its `spectra` do not outlast a verdict of damage.
+    """
     if model.method == "envelope":
         from .envelope_method import EnvelopeInspector
 
@@ -71,5 +74,5 @@ def open_inspector(model: Model) -> Inspector:
     if model.method == "residual":
         from .residual_method import ResidualInspector
 
-        return ResidualInspector(model)
+        return ResidualInspector(model, frugal)
     raise ModelError("this firmware does not know the method " + model.method)

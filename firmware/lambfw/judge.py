@@ -22,7 +22,8 @@ class Judge:
         del self.model.settings["layout"]
         gc.collect()
         self.samples = trace_buffer(self.model.samples)
-        self.inspector = open_inspector(self.model)
+        self.inspector = open_inspector(self.model, frugal=True)
+        del self.model.settings["tables"]
         self.compute_us = 0
 
     def verdict(

@@ -56,9 +56,13 @@ class Describer:
 
 
 class Locator:
-    """Call begin, add for each usable path, then finish. `model` is a lambfw.model.Model."""
+    """Call begin, add for each usable path, then finish. `model` is a lambfw.model.Model.
 
-    def __init__(self, model: "Any") -> None:
+    It works in the 16-bit cells of `room` where they suffice: each `add` takes a byte for each
+    point from the start, and `finish` takes more.
+    """
+
+    def __init__(self, model: "Any", room: "array | None" = None) -> None:
         self._settings = settings = model.settings["locator"]
         self._carrier_hz = model.carrier_hz
         paths, points = len(model.paths), settings["points"]
@@ -71,8 +75,10 @@ class Locator:
         self._added = bytearray(paths)
         self._features = zeros("i", 2 * paths)
         self._ends = bytearray(2 * paths)
-        self._curves = bytearray(paths * points)
-        self._scores = zeros("H", settings["columns"] * settings["rows"])
+        first, count = (paths * points + 1) // 2, settings["columns"] * settings["rows"]
+        self._curves = room if room and len(room) >= first else zeros("H", first)
+        spare = memoryview(self._curves)[first : first + count]
+        self._scores = spare if len(spare) == count else zeros("H", count)
         self._patch = zeros("H", 9)
         self._grid = grid = zeros("i", image.GRID_CELLS)
         grid[image.POINTS] = points

@@ -18,7 +18,6 @@ from .inspector import Inspector
 from .model import Model
 from .roughness import Cleaner
 from .tables import rounded
-from .vectors import ONE, RADIAN, phasor, turn
 from .verdict import (
     CHANGED,
     DAMAGED,
@@ -48,8 +47,6 @@ _LIKE_INDEX = const(50000)
 # half of the least that a measured delamination leaves.
 _STRETCHED_INDEX = const(8000)
 _PLACED_MULTIPLE = const(3)
-# A gradient of 3 K turns the typical path's phase by about this.
-_UNEVEN_PHASE = RADIAN // 25
 _UNCERTAIN = "the baseline is too uncertain at this temperature to tell"
 _FIGURES = (("distance", 3), ("threshold", 3), ("di_mean", 6), ("di_mean_raw", 6))
 
@@ -73,7 +70,7 @@ def bearable_noise(limit: int, points: int) -> int:
 
 
 class ResidualInspector(Inspector):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, frugal: bool = False) -> None:
         super().__init__(model)
         self._extractor = Extractor(*model.time_base)
         self._cleaner = Cleaner(self._extractor.plan)
@@ -87,11 +84,11 @@ class ResidualInspector(Inspector):
         self.signal_mc: int | None = None
         # The one at which the paths were fitted: within SETTLED_MC of it, or at the spline's end.
         self.fitted_mc = 0
-        self._locator = None
+        self._placer = None
         if model.settings["locator"]:
-            from .locator import Locator
+            from .placement import Placer
 
-            self._locator = Locator(model)
+            self._placer = Placer(model, self.comparison, frugal)
 
     def _take(self, path: int, samples: array, exponent: int) -> bool:
         noise = self._cleaner.clean(samples)
@@ -345,39 +342,8 @@ class ResidualInspector(Inspector):
         return mean(early) < min(_STRETCHED_INDEX, whole // share)
 
     def _place(self, verdict: Verdict) -> None:
-        """Fitting each path by itself would swallow part of the damage's own wave.
-
-        So a path takes only the gain and the phase that its two transducers show on all theirs,
-        unless a trigger, a gradient or a load has moved the paths apart.
-        """
-        locator, comparison, paths = self._locator, self.comparison, self._paths
-        baseline, signal_mc = self._baseline, self.signal_mc or 0
-        if locator is None:
+        if self._placer is None:
             verdict.reason = verdict.reason or "this layout gives a state but no position"
-            return
-        if not self.resembles:
-            return
-        warmer_mc = baseline.choose(signal_mc) - self.fitted_mc
-        gains, rates = (
-            comparison.column(figures.GAIN, paths),
-            comparison.column(figures.RATE, paths),
-        )
-        phases = [
-            phase - rate * warmer_mc // 1000
-            for phase, rate in zip(comparison.column(figures.PHASE, paths), rates)
-        ]
-        groups = [own for own in detector.by_transducer(self.model.paths, paths) if len(own) > 4]
-        own_gains = detector.less_transducers(gains, groups)
-        own_phases = detector.less_transducers(phases, groups)
-        uneven = median([abs(phase) for phase in own_phases]) > _UNEVEN_PHASE
-        locator.begin(signal_mc)
-        for at, path in enumerate(paths):
-            comparison.evaluate(path, False)
-            phase = phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at])
-            re, im = phasor(phase)
-            turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
-            baseline.residual(path, max(gains[at] - own_gains[at], 0), self._extractor)
-            self._extractor.envelope()
-            locator.add(path, self._extractor, 0)
-        self._feed()
-        locator.finish(verdict, self._feed)
+        elif self.resembles:
+            signal_mc = self.signal_mc or 0
+            self._placer.place(verdict, self._paths, self.fitted_mc, signal_mc, self._feed)

@@ -12,6 +12,22 @@ from .protocol import encode
 
 _PATIENCE_MS = const(3000)
 
+# Code that has done its work once the model's buffers are made. Text, since names cost heap.
+_SPENT = """
+model.Container.__init__ model.Container.table model.Container.table_at model.Model.__init__
+judge.Judge.__init__ inspector.Inspector.__init__ inspector.open_inspector judge.open_inspector
+envelope.Extractor.__init__ envelope.weight_table unfold.weight_table unfold._Complex
+unfold._ratio unfold._step_spectrum
+"""
+_SPENT_BY_RESIDUAL = """
+residual_method.ResidualInspector.__init__ residual_method.scatter_limits
+baseline.Baseline.__init__ comparison.Comparison.__init__ roughness.Cleaner.__init__
+placement.Placer.__init__ locator.Locator.__init__ locator.Describer.__init__
+locator_envelope.root_table
+envelope.Extractor.peak envelope.Extractor.shape envelope.Extractor._crossing
+envelope.highest envelope.seek peak.highest peak.seek
+"""
+
 
 def prepare(node: Node) -> None:
     """Whatever is wrong, the node stays reachable, and says what it is."""
@@ -51,7 +67,8 @@ def prepare(node: Node) -> None:
                 node.channels[0].write(busy, 0)
                 failed_check = load("residual_selftest").run()
                 unload("residual_selftest", "specimen", "closure")
-                unload("locator", "locator_envelope", "locator_image")
+            if node.judge:
+                _shed(node.judge.model.method)
         except MemoryError:
             node.fault = "the model does not fit in its memory"
         except Exception as error:
@@ -71,6 +88,16 @@ def prepare(node: Node) -> None:
         node.alarm = node.alarm or load("alarm").Alarm(node.config)
     if not node.alarm:
         unload("storage")
+
+
+def _shed(method: str) -> None:
+    """A node opens one model a boot, so the code for that can go."""
+    for dotted in (_SPENT + (_SPENT_BY_RESIDUAL if method == "residual" else "")).split():
+        module, *owners, name = dotted.split(".")
+        if owner := sys.modules.get("lambfw." + module):
+            delattr(getattr(owner, owners[0]) if owners else owner, name)
+    # The model keeps what it uses of these, and a bench gets whole ones of its own.
+    unload("envelope", "unfold", "peak", "locator", "locator_envelope", "locator_image")
 
 
 def _open_model(name: "str | None") -> "Judge | None":

@@ -1,0 +1,61 @@
+"""Hands the locator each path's residual. Loaded only for a layout that can give a position."""
+
+from micropython import const
+
+from .arithmetic import median
+from .comparison import GAIN, PHASE, RATE, Comparison
+from .detector import by_transducer, less_transducers
+from .locator import Locator
+from .vectors import ONE, phasor, turn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .model import Model
+    from .verdict import Verdict
+
+# In vectors.RADIAN. A gradient of 3 K turns the typical path's phase by about this.
+_UNEVEN_PHASE = const(163)
+
+
+class Placer:
+    def __init__(self, model: "Model", comparison: Comparison, frugal: bool) -> None:
+        self._ends, self._comparison = model.paths, comparison
+        # A path's curve is shorter than its spectrum, so it covers only what has been read.
+        self._locator = Locator(model, comparison.baseline.spectra if frugal else None)
+
+    def place(
+        self,
+        verdict: "Verdict",
+        paths: "list[int]",
+        fitted_mc: int,
+        signal_mc: int,
+        feed: "Callable[[], object]",
+    ) -> None:
+        """Fitting each path by itself would swallow part of the damage's own wave.
+
+        So a path takes only the gain and the phase that its two transducers show on all theirs,
+        unless a trigger, a gradient or a load has moved the paths apart. `paths` is in order.
+        """
+        locator, comparison = self._locator, self._comparison
+        baseline, extractor, column = comparison.baseline, comparison.extractor, comparison.column
+        warmer_mc = baseline.choose(signal_mc) - fitted_mc
+        gains = column(GAIN, paths)
+        phases = [
+            phase - rate * warmer_mc // 1000
+            for phase, rate in zip(column(PHASE, paths), column(RATE, paths))
+        ]
+        groups = [own for own in by_transducer(self._ends, paths) if len(own) > 4]
+        own_gains, own_phases = less_transducers(gains, groups), less_transducers(phases, groups)
+        uneven = median([abs(phase) for phase in own_phases]) > _UNEVEN_PHASE
+        locator.begin(signal_mc)
+        for at, path in enumerate(paths):
+            comparison.evaluate(path, False)
+            re, im = phasor(phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at]))
+            turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
+            baseline.residual(path, max(gains[at] - own_gains[at], 0), extractor)
+            extractor.envelope()
+            locator.add(path, extractor, 0)
+        feed()
+        locator.finish(verdict, feed)
