@@ -15,8 +15,9 @@ from scipy.signal import hilbert
 
 from lambfw.envelope import Extractor
 from lambfw.network import ONE
-from lambfw.plan import Plan, bit_length
+from lambfw.plan import Plan
 from lambfw.specimen import noisy_record
+from lambfw.tables import bit_length
 from lambfw.timing import LONG, SHORT
 from lambnode.emulation import toolchain
 from lambnode.emulation.pico import Pico

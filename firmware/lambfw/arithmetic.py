@@ -53,6 +53,11 @@ def log2(value: int) -> int:
     return level + value + ((89 * value * (256 - value)) >> 16)
 
 
+def clamped(value: int, low: int, high: int) -> int:
+    """On a board, quicker than min and max."""
+    return low if value < low else high if value > high else value
+
+
 def median(values: "list[int]") -> int:
     values = sorted(values)
     return (values[len(values) // 2] + values[(len(values) - 1) // 2]) // 2

@@ -23,30 +23,42 @@ _BAND_BIAS = const(1 << 18)
 @micropython.viper
 def _store(band: ptr32, value: int, cells: int, spectra: ptr16, at: int, energy: ptr32) -> int:
     """Scale the band to a norm of 2**13 to 2**14. Returns the right shift; sets energy[0]."""
+    start = int(band)
+    end = start + 4 * cells
+    bias = _BAND_BIAS
     bits = 1
-    for index in range(cells):
-        value = band[index] - _BAND_BIAS
-        bits |= value ^ (value >> 31)
+    while int(band) ^ end:
+        value = band[0] - bias
+        bits = (value >> 31 ^ value) | bits
+        band = ptr32(int(band) + 4)
     coarse = -10
     while bits:
         bits >>= 1
         coarse += 1
     # Ten bits of each cell, rounded up, bound the energy. There are under 2**10 cells.
     total = 0
-    for index in range(cells):
-        value = band[index] - _BAND_BIAS
-        value = ((((value ^ (value >> 31)) + 1) << 9) >> (coarse + 9)) + 1
-        total += value * value
+    shift = coarse + 9
+    band = ptr32(start)
+    while int(band) ^ end:
+        value = band[0] - bias
+        value = ((((value >> 31 ^ value) + 1) << 9) >> shift) + 1
+        total = value * value + total
+        band = ptr32(int(band) + 4)
     shift = coarse - 14
     while total:
         total >>= 2
         shift += 1
     spectra = ptr16(int(spectra) + 2 * at)
-    for index in range(cells):
-        value = band[index] - _BAND_BIAS
-        value = ((value >> (shift - 1)) + 1) >> 1 if shift > 0 else value * (1 << (0 - shift))
-        spectra[index] = value + _CELL_BIAS
-        total += value * value
+    down = shift if shift > 0 else 0
+    gain = 1 << (down - shift)
+    bias -= 1 << down >> 1
+    band = ptr32(start)
+    while int(band) ^ end:
+        value = ((band[0] - bias) >> down) * gain
+        spectra[0] = value + _CELL_BIAS
+        total = value * value + total
+        spectra = ptr16(int(spectra) + 2)
+        band = ptr32(int(band) + 4)
     energy[0] = total
     return shift
 
@@ -70,12 +82,16 @@ def _blend(knots: ptr16, total: int, out: ptr16, w0: int, w1: int, w2: int, w3: 
 
 
 @micropython.viper
-def _subtract(band: ptr32, x: ptr16, b: ptr16, at: int, cells: int, gain: int) -> int:
+def _subtract(x: ptr16, b: ptr16, band: ptr32, at: int, cells: int, gain: int) -> int:
     """x less gain * b, for a Q12 gain of at most 14."""
     x = ptr16(int(x) + 2 * at)
-    for index in range(cells):
-        value = ((x[index] - _CELL_BIAS) << 12) - (b[index] - _CELL_BIAS) * gain
-        band[index] = ((value + 2048) >> 12) + _BAND_BIAS
+    end = int(x) + 2 * cells
+    offset = _BAND_BIAS - _CELL_BIAS
+    while int(x) ^ end:
+        band[0] = (((_CELL_BIAS - b[0]) * gain + 2048) >> 12) + x[0] + offset
+        x = ptr16(int(x) + 2)
+        b = ptr16(int(b) + 2)
+        band = ptr32(int(band) + 4)
     return 0
 
 
@@ -152,5 +168,5 @@ class Baseline:
         """Leave the spectrum less `value` times the gain in the extractor's band, in volts."""
         at, scale = path * (self.cells + 1), self.scale(path)
         gain_q12 = gain_q12 >> scale if scale > 0 else gain_q12 << -scale
-        _subtract(extractor.band, self.spectra, self.value, at, self.cells, min(gain_q12, 57344))
+        _subtract(self.spectra, self.value, extractor.band, at, self.cells, min(gain_q12, 57344))
         extractor.band_exponent = self.spectra[at + self.cells] - EXPONENT_BIAS

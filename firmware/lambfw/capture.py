@@ -14,8 +14,8 @@ from array import array
 
 import machine
 import micropython
-import rp2
 from micropython import const
+from rp2 import DMA, PIO, StateMachine, asm_pio
 from uctypes import addressof
 
 from .burst import MID_SCALE, STEP_RATE_HZ
@@ -57,12 +57,14 @@ _DMA_WRITE_ADDRESS_AND_START = const(0x2C)
 _DMA_READ_ADDRESS_AND_START = const(0x3C)
 
 
-@rp2.asm_pio(
-    out_init=(rp2.PIO.OUT_LOW,) * 7 + (rp2.PIO.OUT_HIGH,), out_shiftdir=rp2.PIO.SHIFT_RIGHT
-)
+@asm_pio(out_init=(PIO.OUT_LOW,) * 7 + (PIO.OUT_HIGH,), out_shiftdir=PIO.SHIFT_RIGHT)
 def _ladder() -> None:
     pull()  # type: ignore[name-defined]  # noqa: F821
     out(pins, 8)  # type: ignore[name-defined]  # noqa: F821
+
+
+# It would keep the whole assembler in the heap.
+del asm_pio
 
 
 @micropython.viper
@@ -99,8 +101,8 @@ class Capture:
         self._adc = _ADC
 
         machine.ADC(machine.Pin(adc_pin))
-        self._machine = rp2.StateMachine(0, _ladder, _MACHINE_HZ, out_base=machine.Pin(dac_pin))
-        self._channels = [rp2.DMA() for _ in range(5)]
+        self._machine = StateMachine(0, _ladder, _MACHINE_HZ, out_base=machine.Pin(dac_pin))
+        self._channels = [DMA() for _ in range(5)]
         # A soft reset stops neither the ADC nor the DMA of an earlier run.
         self._halt()
         self._link_channels()
@@ -175,4 +177,4 @@ class Capture:
         self._halt()
         for dma in self._channels:
             dma.close()
-        rp2.PIO(0).remove_program(_ladder)
+        PIO(0).remove_program(_ladder)

@@ -13,9 +13,8 @@ from .arithmetic import OCTAVE
 from .comparison import ECHO, Comparison
 from .detector import FEW_PATHS
 from .fft import transform
-from .plan import bit_length
 from .pointers import ptr8, ptr16, ptr32
-from .tables import reversed_bits, square_root, zeros
+from .tables import bit_length, reversed_bits, square_root, zeros
 from .vectors import REMOVE
 
 _MOST_TRANSDUCERS = const(12)

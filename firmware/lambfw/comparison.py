@@ -9,18 +9,14 @@ from array import array
 from micropython import const
 
 from . import echoes
-from .arithmetic import MILLION, scaled
+from .arithmetic import clamped, scaled
 from .baseline import Baseline
-from .envelope import Extractor
 from .fft import transform
-from .model import Model
 from .peak import root
-from .plan import bit_length
 from .roughness import NOISE_BITS
-from .tables import FRACTION_BITS, reversed_bits, rounded, sine, square_root, zeros
+from .tables import FRACTION_BITS, bit_length, reversed_bits, rounded, sine, square_root, zeros
 from .vectors import (
     CELL_BIAS,
-    COEFFICIENT_BIAS,
     MEASURE,
     ONE,
     REMOVE,
@@ -32,6 +28,12 @@ from .vectors import (
     project,
     turn,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .envelope import Extractor
+    from .model import Model
+    from .plan import Plan
 
 UNIT_GAIN = const(4096)
 NOISY = const(30000)
@@ -64,6 +66,9 @@ QUIET = const(16)
 # The same over the waves nearby, as it would be 20 periods after the burst.
 ECHO = const(17)
 _FIGURES = const(18)
+# Half of a million, and vectors.COEFFICIENT_BIAS: only a module's own constants cost no look-up.
+_HALF = const(500000)
+_BIAS = const(1 << 16)
 
 # In tenths of a period. The taper spreads a step over 1.7 periods, and a long burst adds one.
 _SKIPPED = const(24)
@@ -81,21 +86,26 @@ _ROUNDING_POWER = const(3)
 _TONE_LIKENESS = const(1240)
 
 
+def window(plan: "Plan") -> "tuple[int, int, int]":
+    """The compared points: their step in hundredths of a period, the first, and their count."""
+    circle, recorded = plan.envelope_points // 2, (plan.recorded_points + 1) // 2
+    step = 100 * plan.period_samples * plan.carrier_hz // (plan.sample_rate_hz * circle)
+    skipped = -(-10 * _SKIPPED // step)
+    first = min(skipped, recorded // 4)
+    return step, first, recorded - min(skipped, recorded // 6) - first
+
+
 class Comparison:
     """`fit` leaves a path's figures, and its residual at the start of `vectors`."""
 
-    def __init__(self, model: Model, baseline: Baseline, extractor: Extractor) -> None:
+    def __init__(self, model: "Model", baseline: Baseline, extractor: "Extractor") -> None:
         plan, paths = extractor.plan, len(model.paths)
         self.baseline, self.extractor = baseline, extractor
         self.circle = circle = plan.envelope_points // 2
-        # In hundredths of a period.
-        step = 100 * plan.period_samples * plan.carrier_hz // (plan.sample_rate_hz * circle)
-        recorded = (plan.recorded_points + 1) // 2
-        self.first = min(-(-10 * _SKIPPED // step), recorded // 4)
-        last = recorded - min(-(-10 * _SKIPPED // step), recorded // 6)
-        self.points = points = last - self.first
+        step, first, points = window(plan)
+        self.points = points
         self._order = array(
-            "H", [reversed_bits(-point % circle, circle) for point in range(self.first, last)]
+            "H", [reversed_bits(-(first + n) % circle, circle) for n in range(points)]
         )
         self._first_points, self._early_points = 10 * _FIRST // step, 10 * _EARLY // step
         self._tone_lag = min(1000 // step, points // 3)
@@ -111,13 +121,13 @@ class Comparison:
             self._tapers[1][at] = CELL_BIAS + (height * off_carrier >> 10)
         self._noise_gain = square_root((3 * plan.bins << 23) // plan.period_samples)
 
-        self.end = end = 100 * plan.samples * plan.carrier_hz // plan.sample_rate_hz
-        self._start = 100 * plan.start * plan.carrier_hz // plan.sample_rate_hz + self.first * step
-        self.step = step
+        end = 100 * plan.samples * plan.carrier_hz // plan.sample_rate_hz
+        start = 100 * plan.start * plan.carrier_hz // plan.sample_rate_hz + first * step
+        self.step, self._end_square = step, (end // 10) ** 2
         self._quiet_divisor = end * end // (40 * step) + 1
         self._given = given = zeros("i", echoes.CELLS)
         given[echoes.POINTS] = points
-        given[echoes.FIRST_TIME] = (self._start << 16) // end
+        given[echoes.FIRST_TIME] = (start << 16) // end
         given[echoes.TIME_STEP] = (step << 16) // (end + step)
         given[echoes.REACH] = 1 if step > 66 else 2
         given[echoes.BLOCK] = min(10 * _BLOCK // step, points)
@@ -126,7 +136,7 @@ class Comparison:
         self.vectors = zeros("H", 10 * points)
         self._powers = [zeros("i", points + 2 * echoes.MARGIN) for _ in range(2)]
         self._found = zeros("i", 2)
-        self._figures = zeros("i", _FIGURES * paths)
+        self._figures = [zeros("i", paths) for _ in range(_FIGURES)]
         self._floors = model.table("healthy_indices")
         self.noises = zeros("H", paths)
         # How far each path's baseline is delayed to meet a trigger that is off.
@@ -146,8 +156,9 @@ class Comparison:
         self.tone = None
 
     def column(self, figure: int, paths: "list[int]") -> "list[int]":
-        figures = self._figures
-        return [figures[_FIGURES * path + figure] for path in paths]
+        """`paths` is in order."""
+        values = self._figures[figure]
+        return list(values) if len(paths) == len(values) else [values[path] for path in paths]
 
     def evaluate(self, path: int, with_slope: bool = True) -> None:
         """Bring the baseline's value and slope to the path's own trigger."""
@@ -168,84 +179,94 @@ class Comparison:
         slot *= 2 * self.points
         return gather(self.vectors, slot, signal, self._order, self.points, bits // 2 - halvings)
 
-    def project(self, target: int, slot: int, mode: int, points: int = 0) -> "tuple[int, int, int]":
+    def project(self, target: int, slot: int, mode: int) -> "tuple[int, int, int]":
         """The coefficient of one vector in another, and the former's energy."""
         size, vectors, found = 2 * self.points, self.vectors, self._found
-        energy = project(
-            target * size, slot * size, vectors, vectors, 2 * points or size, mode, found
-        )
-        return found[0] - COEFFICIENT_BIAS, found[1] - COEFFICIENT_BIAS, energy
+        energy = project(target * size, slot * size, vectors, vectors, size, mode, found)
+        return found[0] - _BIAS, found[1] - _BIAS, energy
 
-    def _magnitude(self, re: int, im: int) -> int:
-        self._found[0] = (re + 2 >> 2) ** 2 + (im + 2 >> 2) ** 2
-        return 4 * root(self._found, 0) + 1
+    def _polar(self, align: bool) -> "tuple[int, int]":
+        """The last coefficient's size and angle. To `align` is to take that angle off the trace."""
+        found = self._found
+        re, im = found[0] - _BIAS, found[1] - _BIAS
+        found[0] = (re + 2 >> 2) ** 2 + (im + 2 >> 2) ** 2
+        size = 4 * root(found, 0) + 1
+        if align and size > 64:
+            turn(0, 0, self.vectors, 2 * self.points, re * ONE // size, -im * ONE // size, ONE, 0)
+        return size, angle_of(re, im)
 
-    def load(self, path: int) -> int:
-        """Fill the first four vectors. Returns the energy of the last."""
+    def load(self, path: int) -> "tuple[int, int]":
+        """Fill the first four vectors. Returns the energies of the first and the last."""
         baseline = self.baseline
         self.evaluate(path)
-        self._to_time(0, baseline.spectra, path * (baseline.cells + 1), 0)
+        energy = self._to_time(0, baseline.spectra, path * (baseline.cells + 1), 0)
         self._to_time(1, baseline.value, 0, 0)
         self._to_time(2, baseline.value, 0, 1)
-        return self._to_time(3, baseline.slope, 0, 0)
+        return energy, self._to_time(3, baseline.slope, 0, 0)
 
     def fit(self, path: int, early_only: bool = False) -> None:
         """Least squares on the baseline and its slopes, then on what training saw vary."""
-        slope_energy = self.load(path)
-        self._fit(path, slope_energy, early_only)
-        index, noise = (self._figures[_FIGURES * path + figure] for figure in (INDEX, NOISE))
-        if index <= 2 * noise or early_only:
+        energy, slope_energy = self.load(path)
+        self._fit(path, energy + 1, slope_energy, early_only, 0)
+        indices, noises = self._figures[INDEX], self._figures[NOISE]
+        index = indices[path]
+        if index <= 2 * noises[path] or early_only:
             return
         if self.tone is not None or self.likeness(0, self._tone_lag) > _TONE_LIKENESS:
             from .tone import load_without_tone
 
             if tone_energy := load_without_tone(self, path):
-                self._fit(path, slope_energy, False, tone_energy // _TONE_SHARE)
+                energy = self.project(0, 0, MEASURE)[2]
+                self._fit(path, energy + 1, slope_energy, False, tone_energy // _TONE_SHARE)
                 # A tone that rivals the waves cannot be taken out finely enough.
-                if index - self._figures[_FIGURES * path + INDEX] > 4 * NOISY:
-                    self._figures[_FIGURES * path + NOISE] = index
+                if index - indices[path] > 4 * NOISY:
+                    noises[path] = index
 
-    def _fit(self, path: int, slope_energy: int, early_only: bool, stray: int = 0) -> None:
+    def _fit(self, path: int, energy: int, slope_energy: int, early_only: bool, stray: int) -> None:
+        """This is a third of a verdict's time, so it calls the kernel itself and not `project`."""
         baseline, given, points = self.baseline, self._given, self.points
-        energy = self.project(0, 0, MEASURE)[2] + 1
-        arrival = echoes.powers(self.vectors, 2 * points, self._powers[0], given)
-        given[echoes.SILENCE] = given[echoes.TOTAL] >> 11
+        vectors, found, figures = self.vectors, self._found, self._figures
+        value = 2 * points
+        by_frequency, by_warmth = 2 * value, 3 * value
+        arrival = echoes.powers(vectors, value, self._powers[0], given)
+        total = given[echoes.TOTAL]
+        given[echoes.SILENCE] = total >> 11
         given[echoes.EARLY_POINTS] = early = min(arrival + self._early_points, points)
         given[echoes.FIRST_POINTS] = early if early_only else arrival + self._first_points
-        span = early if early_only else 0
+        early *= 2
+        span = early if early_only else value
 
         # With the trace turned into phase with the baseline, warmth has a real coefficient.
-        re, im, healthy_energy = self.project(0, 1, MEASURE, span)
-        gain = self._magnitude(re, im)
-        if gain > 64:
-            turn(0, 0, self.vectors, 2 * points, re * ONE // gain, -im * ONE // gain, ONE, 0)
-        phase = angle_of(re, im)
-        early_re, early_im, early_energy = self.project(0, 1, MEASURE, early)
-        early_rate = self.project(3, 1, MEASURE, early)[1]
+        healthy_energy = project(0, value, vectors, vectors, span, MEASURE, found)
+        gain, phase = self._polar(True)
+        early_energy = project(0, value, vectors, vectors, early, MEASURE, found)
+        early_gain, early_phase = self._polar(False)
+        project(by_warmth, value, vectors, vectors, early, MEASURE, found)
+        step_ck = baseline.step_mc // 10
+        figures[EARLY_RATE][path] = 25 * (found[1] - _BIAS) // step_ck
 
-        self.project(2, 1, REMOVE, span)
-        rate = self.project(3, 1, REMOVE, span)[1]
-        self.project(0, 1, REMOVE, span)
-        delay_by_warmth = self.project(3, 2, REMOVE, span)[1]
-        delay = self.project(0, 2, REMOVE, span)[1]
-        warmth, _, leverage = self.project(0, 3, REMOVE_REAL, span)
+        project(by_frequency, value, vectors, vectors, span, REMOVE, found)
+        project(by_warmth, value, vectors, vectors, span, REMOVE, found)
+        figures[RATE][path] = 25 * (found[1] - _BIAS) // step_ck
+        project(0, value, vectors, vectors, span, REMOVE, found)
+        project(by_warmth, by_frequency, vectors, vectors, span, REMOVE, found)
+        delay_by_warmth = found[1] - _BIAS
+        project(0, by_frequency, vectors, vectors, span, REMOVE, found)
+        delay = found[1] - _BIAS
+        leverage = project(0, by_warmth, vectors, vectors, span, REMOVE_REAL, found)
         # Where one packet is all there is, warmth looks like a late trigger: the probe decides.
-        warmth = warmth * scaled(leverage, 4096, leverage + (slope_energy >> 6)) // gain
-        warmth = min(max(warmth, -16384), 16384)
+        warmth = (found[0] - _BIAS) * scaled(leverage, 4096, leverage + (slope_energy >> 6)) // gain
+        warmth = clamped(warmth, -16384, 16384)
         delay = (warmth * (delay_by_warmth >> 2) >> 10) - delay * 4096 // gain * 4
 
-        at, step_ck = _FIGURES * path, baseline.step_mc // 10
-        figures = self._figures
-        figures[at + GAIN] = min(rounded(gain, 2 - min(baseline.scale(path), 6)), 1 << 18)
-        figures[at + PHASE] = phase
-        figures[at + DELAY] = self.shifts[path] + min(max(delay, -16384), 16384)
-        figures[at + WARMTH] = warmth * step_ck // 410
-        figures[at + RATE] = 25 * rate // step_ck
-        figures[at + EARLY_GAIN] = (self._magnitude(early_re, early_im) << 12) // gain
-        figures[at + EARLY_PHASE] = phase + angle_of(early_re, early_im)
-        figures[at + EARLY_RATE] = 25 * early_rate // step_ck
-        figures[at + EARLY_SHARE] = scaled(early_energy, 4096, given[echoes.TOTAL])
-        figures[at + A_KELVIN] = scaled(scaled(leverage, MILLION // 2, energy), 10000, step_ck**2)
+        figures[GAIN][path] = min(rounded(gain, 2 - min(baseline.scale(path), 6)), 1 << 18)
+        figures[PHASE][path] = phase
+        figures[DELAY][path] = self.shifts[path] + clamped(delay, -16384, 16384)
+        figures[WARMTH][path] = warmth * step_ck // 410
+        figures[EARLY_GAIN][path] = (early_gain << 12) // gain
+        figures[EARLY_PHASE][path] = phase + early_phase
+        figures[EARLY_SHARE][path] = scaled(early_energy, 4096, total)
+        figures[A_KELVIN][path] = scaled(scaled(leverage, _HALF, energy), 10000, step_ck * step_ck)
         if self._learned:
             self._remove_learned(path)
         self._weigh(path, energy, healthy_energy, stray)
@@ -274,14 +295,14 @@ class Comparison:
         parts = []
         for first, second in ((at, at + 2 * lag), (at + 2 * lag, at)):
             project(first, second, vectors, vectors, size, MEASURE, found)
-            parts += [found[0] - COEFFICIENT_BIAS >> 3, found[1] - COEFFICIENT_BIAS >> 3]
+            parts += [found[0] - _BIAS >> 3, found[1] - _BIAS >> 3]
         return parts[0] * parts[2] - parts[1] * parts[3] >> 10
 
     def _weigh(self, path: int, energy: int, healthy_energy: int, stray: int) -> None:
         given, points, vectors = self._given, self.points, self.vectors
         healthy, left = self._powers
         noise = self.noises[path] ** 2 >> 8
-        floor = scaled(self._floors[path], energy, MILLION // 2) // points + _ROUNDING_POWER
+        floor = scaled(self._floors[path], energy, _HALF) // points + _ROUNDING_POWER
         echoes.powers(vectors, 0, left, given)
         quietest = given[echoes.QUIETEST] // given[echoes.BLOCK]
         # The baseline has noise of its own, which is up to half of what training left.
@@ -290,7 +311,7 @@ class Comparison:
         given[echoes.QUIET_LEVEL] = healthy_energy // self._quiet_divisor + 1
         echoes.weigh(0, 0, vectors, healthy, left, self.extractor.signal, given)
 
-        at, figures = _FIGURES * path, self._figures
+        figures = self._figures
         for figure, value in (
             (INDEX, given[echoes.TOTAL]),
             (NOISE, min(noise, (1 << 29) // points) * points),
@@ -299,8 +320,9 @@ class Comparison:
             (FIRST, given[echoes.FIRST]),
             (IN_PHASE, given[echoes.IN_PHASE]),
         ):
-            figures[at + figure] = min(scaled(value, MILLION // 2, energy), MILLION)
-        figures[at + QUIET] = scaled(given[echoes.QUIET], MILLION // 8, energy)
-        echo = scaled(given[echoes.ECHO], MILLION // 8, given[echoes.ECHO_SCALE] + 1)
-        echo = scaled(scaled(echo, healthy_energy, energy), 40000, (self.end // 10) ** 2)
-        figures[at + ECHO] = min(echo, MILLION)
+            value = scaled(value, _HALF, energy)
+            figures[figure][path] = value if value < 2 * _HALF else 2 * _HALF
+        figures[QUIET][path] = scaled(given[echoes.QUIET], _HALF // 4, energy)
+        echo = scaled(given[echoes.ECHO], _HALF // 4, given[echoes.ECHO_SCALE] + 1)
+        echo = scaled(scaled(echo, healthy_energy, energy), 40000, self._end_square)
+        figures[ECHO][path] = min(echo, 2 * _HALF)

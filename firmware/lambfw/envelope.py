@@ -12,8 +12,8 @@ import micropython
 from .decimator import decimate
 from .fft import BIAS, load, transform, twiddle_table
 from .peak import highest, powers, root, seek
-from .plan import Plan, bit_length
-from .tables import reversed_bits, zeros
+from .plan import Plan
+from .tables import bit_length, reversed_bits, zeros
 from .unfold import BAND_BIAS, unfold, weight_table
 
 

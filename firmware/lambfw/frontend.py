@@ -4,7 +4,7 @@ import sys
 
 from micropython import const
 
-from .judge import unload
+from .judge import shed, unload
 from .protocol import Channel, Refused
 
 _PATIENCE_MS = const(5000)
@@ -32,6 +32,9 @@ class FrontEnd:
                 from .thermometers import open_thermometer
 
                 self._thermometer = open_thermometer(self._config)
+                # The probe keeps its own class alive, and the other one goes.
+                shed("thermometers.Tmp117 thermometers.Ds18b20 thermometers.open_thermometer")
+                unload("thermometers")
             else:
                 self._thermometer = self._remote(0, 0, 0)
         self._thermometer.start()
@@ -45,7 +48,10 @@ class FrontEnd:
                 from .adc_source import AdcSource
 
                 self._source = AdcSource(self._config, samples, carrier_hz, cycles)
-                unload("wiring", "burst")
+                # The next opening imports all of this afresh.
+                shed("adc_source.AdcSource.__init__ capture.Capture.__init__")
+                unload("adc_source", "capture", "wiring", "burst")
+                sys.modules.pop("rp2", None)
             else:
                 self._source = self._remote(sample_rate_hz, carrier_hz, cycles)
             self._burst = burst

@@ -59,6 +59,15 @@ def unload(*names: str) -> None:
             delattr(sys.modules["lambfw"], name)
 
 
+def shed(names: str) -> None:
+    """Drop what has done its work: "module.name module.Class.name". As text, it costs least."""
+    for dotted in names.split():
+        module, *owners, name = dotted.split(".")
+        if owner := sys.modules.get("lambfw." + module):
+            # What delattr takes from a class, MicroPython's collector still sees.
+            setattr(getattr(owner, owners[0]) if owners else owner, name, None)
+
+
 def trace_buffer(samples: int) -> array:
     """From a range, since zeroed bytes would need the space twice."""
     return array("H", range(samples))

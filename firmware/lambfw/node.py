@@ -193,3 +193,5 @@ def run(watchdog: "Any", slot: str, trial: bool) -> None:
         for part in (node.front_end, node.journal):
             if part:
                 part.close()
+        # Some have shed code that another start would need.
+        unload(*[name[7:] for name in sys.modules if name[:7] == "lambfw."])

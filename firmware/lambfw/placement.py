@@ -52,7 +52,9 @@ class Placer:
         locator.begin(signal_mc)
         for at, path in enumerate(paths):
             comparison.evaluate(path, False)
-            re, im = phasor(phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at]))
+            re, im = phasor(
+                phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at])
+            )
             turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
             baseline.residual(path, max(gains[at] - own_gains[at], 0), extractor)
             extractor.envelope()

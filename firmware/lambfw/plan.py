@@ -2,20 +2,14 @@
 
 from micropython import const
 
+from .tables import bit_length
+
 MAX_SAMPLES = const(32768)
 MIN_SAMPLES_PER_PERIOD = const(4)
 MAX_SAMPLES_PER_PERIOD = const(500)
 
 # Silence after the record, so that the circular transform does not join its two ends.
 _GUARD_PERIODS = const(4)
-
-
-def bit_length(value: int) -> int:
-    """MicroPython's integers lack this method."""
-    bits = 0
-    while value >> bits:
-        bits += 1
-    return bits
 
 
 def _power_of_two(least: int) -> int:

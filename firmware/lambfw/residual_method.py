@@ -10,7 +10,7 @@ from micropython import const
 
 from . import comparison as figures
 from . import detector, faults
-from .arithmetic import MILLION, mean, median
+from .arithmetic import MILLION, clamped, mean, median
 from .baseline import Baseline
 from .comparison import UNIT_GAIN, Comparison
 from .envelope import Extractor
@@ -100,7 +100,7 @@ class ResidualInspector(Inspector):
         """Keep what the extractor holds, and say whether it is strong enough to be alive."""
         baseline = self._baseline
         self.comparison.store(path, exponent, noise)
-        scale = min(max(baseline.scale(path), -15), 1)
+        scale = clamped(baseline.scale(path), -15, 1)
         return rounded(baseline.energies[path], -2 * scale) >= self._least_energies[path]
 
     def _judge(self, verdict: Verdict, feed: "Callable[[], object]") -> None:
@@ -262,7 +262,7 @@ class ResidualInspector(Inspector):
     def _allowance(self, at_mc: int) -> int:
         """The index that the baseline's own error may leave at this temperature."""
         low_mc, high_mc = self.model.settings["trusted_mc"]
-        return self._allowances[(min(max(at_mc, low_mc), high_mc) - low_mc + 500) // 1000]
+        return self._allowances[(clamped(at_mc, low_mc, high_mc) - low_mc + 500) // 1000]
 
     def _explain(self, scatter: int) -> "tuple[str, str]":
         comparison, settings, paths = self.comparison, self.model.settings, self._paths

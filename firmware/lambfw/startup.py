@@ -6,24 +6,24 @@ import sys
 from micropython import const
 
 from . import storage
-from .judge import Judge, heap_bytes, unload
+from .judge import Judge, heap_bytes, shed, unload
 from .node import Node, Server, load
 from .protocol import encode
 
 _PATIENCE_MS = const(3000)
 
-# Code that has done its work once the model's buffers are made. Text, since names cost heap.
+# A node opens one model a boot, so this code has done its work once the buffers are made.
 _SPENT = """
 model.Container.__init__ model.Container.table model.Container.table_at model.Model.__init__
 judge.Judge.__init__ inspector.Inspector.__init__ inspector.open_inspector judge.open_inspector
 envelope.Extractor.__init__ envelope.weight_table unfold.weight_table unfold._Complex
-unfold._ratio unfold._step_spectrum
+unfold._ratio unfold._step_spectrum plan.Plan.__init__ plan.Plan.heap_bytes plan._power_of_two
 """
 _SPENT_BY_RESIDUAL = """
 residual_method.ResidualInspector.__init__ residual_method.scatter_limits
 baseline.Baseline.__init__ comparison.Comparison.__init__ roughness.Cleaner.__init__
 placement.Placer.__init__ locator.Locator.__init__ locator.Describer.__init__
-locator_envelope.root_table
+locator_envelope.root_table comparison.window
 envelope.Extractor.peak envelope.Extractor.shape envelope.Extractor._crossing
 envelope.highest envelope.seek peak.highest peak.seek
 """
@@ -68,7 +68,10 @@ def prepare(node: Node) -> None:
                 failed_check = load("residual_selftest").run()
                 unload("residual_selftest", "specimen", "closure")
             if node.judge:
-                _shed(node.judge.model.method)
+                shed(_SPENT + (_SPENT_BY_RESIDUAL if node.judge.model.method == "residual" else ""))
+                # The model keeps what it uses of these, and a bench gets whole ones of its own.
+                unload("envelope", "plan", "unfold", "peak")
+                unload("locator", "locator_envelope", "locator_image")
         except MemoryError:
             node.fault = "the model does not fit in its memory"
         except Exception as error:
@@ -86,18 +89,9 @@ def prepare(node: Node) -> None:
         node.journal = load("journal").Journal()
         node.front_end = load("frontend").FrontEnd(node.config, node.attend)
         node.alarm = node.alarm or load("alarm").Alarm(node.config)
+    shed("node.Node.__init__ journal.Journal.__init__ alarm.Alarm.__init__")
     if not node.alarm:
         unload("storage")
-
-
-def _shed(method: str) -> None:
-    """A node opens one model a boot, so the code for that can go."""
-    for dotted in (_SPENT + (_SPENT_BY_RESIDUAL if method == "residual" else "")).split():
-        module, *owners, name = dotted.split(".")
-        if owner := sys.modules.get("lambfw." + module):
-            delattr(getattr(owner, owners[0]) if owners else owner, name)
-    # The model keeps what it uses of these, and a bench gets whole ones of its own.
-    unload("envelope", "unfold", "peak", "locator", "locator_envelope", "locator_image")
 
 
 def _open_model(name: "str | None") -> "Judge | None":

@@ -36,6 +36,14 @@ def rounded(value: int, shift: int) -> int:
     return ((value >> (shift - 1)) + 1) >> 1 if shift > 0 else value << -shift
 
 
+def bit_length(value: int) -> int:
+    """MicroPython's integers lack this method."""
+    bits = 0
+    while value >> bits:
+        bits += 1
+    return bits
+
+
 def square_root(value: int) -> int:
     """Of an integer of any size, rounded down."""
     if value < 1:

@@ -4,8 +4,7 @@ from micropython import const
 
 from .arithmetic import scaled
 from .comparison import PHASE, Comparison
-from .plan import bit_length
-from .tables import FRACTION_BITS, cosine, rounded, sine
+from .tables import FRACTION_BITS, bit_length, cosine, rounded, sine
 from .vectors import CELL_BIAS, HALF_TURN, MEASURE, ONE, REMOVE, phasor, turn
 
 _SPARE = const(4)
