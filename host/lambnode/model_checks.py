@@ -5,15 +5,40 @@ A checksum shows only that a file is as its maker wrote it.
 
 from array import array
 
+import numpy as np
+
+from lambfw.comparison import window
 from lambfw.locator_image import MAX_PATHS, MAX_SIDE_DMM, SLOPES
 from lambfw.model import Model, ModelError
 from lambfw.network import SIGMOID_CELLS
 from lambfw.plan import Plan
+from lambfw.vectors import CELL_BIAS, ONE
+
+_LARGEST = (1 << 30) - 1
 
 
 def _require(holds: bool, what: str) -> None:
     if not holds:
         raise ModelError(f"its {what} does not add up")
+
+
+def _is_whole(values: object, count: int) -> bool:
+    return (
+        isinstance(values, list)
+        and len(values) == count
+        and all(isinstance(value, int) and abs(value) <= _LARGEST for value in values)
+    )
+
+
+def _require_shape(model: Model, name: str, typecode: str, count: int) -> None:
+    _require(model.settings["tables"][name][1:] == [typecode, count], f"table {name}")
+
+
+def _check_vectors(model: Model, name: str, count: int, cells: int) -> None:
+    """A norm over the kernels' bound would overflow a board's sums, and can then hang it."""
+    _require_shape(model, name, "H", count * cells)
+    rows = np.frombuffer(model.table(name), np.uint16).reshape(count, cells) - np.float32(CELL_BIAS)
+    _require(np.linalg.norm(rows, axis=1).max() <= 1.01 * ONE, f"table {name}")
 
 
 def _check_network(table: array) -> None:
@@ -45,6 +70,35 @@ def _check_locator(model: Model, plan: Plan) -> None:
     )
 
 
+def _check_guard(model: Model, plan: Plan) -> None:
+    _require(_is_whole(model.settings["guard"], 4), "guard")
+    _, steps, points, _ = model.settings["guard"]
+    _require(steps > 0 and 0 < 2 * points <= plan.envelope_points, "guard")
+    _require_shape(model, "healthy_envelopes", "H", steps * len(model.paths) * points)
+
+
+def _check_residual(model: Model, plan: Plan) -> None:
+    settings, paths = model.settings, len(model.paths)
+    spline = [settings[name] for name in ("first_knot_mc", "knot_step_mc", "segments")]
+    _require(_is_whole(spline, 3) and spline[1] >= 10 and spline[2] > 0, "baseline")
+    _check_vectors(model, "knots", paths * (settings["segments"] + 3), 2 * plan.bins)
+    _require_shape(model, "knot_exponents", "H", paths)
+    _require_shape(model, "least_energies", "i", paths)
+    _require_shape(model, "healthy_indices", "i", paths)
+    floors = model.table("healthy_indices")
+    _require(0 <= min(floors) <= max(floors) <= _LARGEST, "table healthy_indices")
+    low_mc, high_mc = settings["trusted_mc"]
+    last = (high_mc - low_mc + 500) // 1000
+    _require(0 <= last < len(model.table("allowances")), "table allowances")
+    if "limits" in settings:
+        _require(_is_whole(settings["limits"], 3) and settings["limits"][0] > 0, "set of limits")
+    if learned := settings.get("components"):
+        _require(_is_whole(learned, 3) and learned[0] > 0, "set of components")
+        _check_vectors(model, "components", paths * learned[0], 2 * window(plan)[2])
+    if settings["locator"]:
+        _check_locator(model, plan)
+
+
 def check_model(model: Model) -> None:
     for name, (offset, typecode, count) in model.settings["tables"].items():
         last = model.table_at(name) + count * {"H": 2, "i": 4}[typecode]
@@ -54,8 +108,8 @@ def check_model(model: Model) -> None:
     if model.method == "envelope":
         _check_network(model.table("network"))
         if "guard" in model.settings:
-            _require(0 < 2 * model.settings["guard"][2] <= plan.envelope_points, "guard")
-    elif model.method != "residual":
+            _check_guard(model, plan)
+    elif model.method == "residual":
+        _check_residual(model, plan)
+    else:
         raise ModelError(f"this release does not know the method {model.method!r}")
-    elif model.settings["locator"]:
-        _check_locator(model, plan)
