@@ -31,6 +31,8 @@ from .vectors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .envelope import Extractor
     from .model import Model
     from .plan import Plan
@@ -95,6 +97,11 @@ def window(plan: "Plan") -> "tuple[int, int, int]":
     return step, first, recorded - min(skipped, recorded // 6) - first
 
 
+def _index(part: int, energy: int) -> int:
+    part = scaled(part, _HALF, energy)
+    return part if part < 2 * _HALF else 2 * _HALF
+
+
 class Comparison:
     """`fit` leaves a path's figures, and its residual at the start of `vectors`."""
 
@@ -146,6 +153,8 @@ class Comparison:
             self._stream, self._learned_at = model.stream, model.table_at("components")
         # The angle that a tone turns by from point to point, once one has been heard.
         self.tone: int | None = None
+        # Called before each fit, for a watchdog: under a tone, all paths' fits take seconds.
+        self.feed: Callable[[], object] = lambda: None
 
     def store(self, path: int, exponent: int, noise: int) -> None:
         """Keep the extractor's band. The trace has that exponent, and that Cleaner's noise."""
@@ -206,6 +215,7 @@ class Comparison:
 
     def fit(self, path: int, early_only: bool = False) -> None:
         """Least squares on the baseline and its slopes, then on what training saw vary."""
+        self.feed()
         energy, slope_energy = self.load(path)
         self._fit(path, energy + 1, slope_energy, early_only, 0)
         indices, noises = self._figures[INDEX], self._figures[NOISE]
@@ -286,17 +296,12 @@ class Comparison:
 
     def likeness(self, slot: int, lag: int) -> int:
         """The square of a vector's correlation with itself `lag` points later, in 1/4096."""
-        at, size, vectors, found = (
-            2 * slot * self.points,
-            2 * (self.points - lag),
-            self.vectors,
-            self._found,
-        )
-        parts = []
-        for first, second in ((at, at + 2 * lag), (at + 2 * lag, at)):
-            project(first, second, vectors, vectors, size, MEASURE, found)
-            parts += [found[0] - _BIAS >> 3, found[1] - _BIAS >> 3]
-        return parts[0] * parts[2] - parts[1] * parts[3] >> 10
+        at, size = 2 * slot * self.points, 2 * (self.points - lag)
+        vectors, found = self.vectors, self._found
+        project(at, at + 2 * lag, vectors, vectors, size, MEASURE, found)
+        re, im = found[0] - _BIAS >> 3, found[1] - _BIAS >> 3
+        project(at + 2 * lag, at, vectors, vectors, size, MEASURE, found)
+        return re * (found[0] - _BIAS >> 3) - im * (found[1] - _BIAS >> 3) >> 10
 
     def _weigh(self, path: int, energy: int, healthy_energy: int, stray: int) -> None:
         given, points, vectors = self._given, self.points, self.vectors
@@ -312,16 +317,12 @@ class Comparison:
         echoes.weigh(0, 0, vectors, healthy, left, self.extractor.signal, given)
 
         figures = self._figures
-        for figure, value in (
-            (INDEX, given[echoes.TOTAL]),
-            (NOISE, min(noise, (1 << 29) // points) * points),
-            (STEADY, quietest * points),
-            (WHOLE, given[echoes.WHOLE]),
-            (FIRST, given[echoes.FIRST]),
-            (IN_PHASE, given[echoes.IN_PHASE]),
-        ):
-            value = scaled(value, _HALF, energy)
-            figures[figure][path] = value if value < 2 * _HALF else 2 * _HALF
+        figures[INDEX][path] = _index(given[echoes.TOTAL], energy)
+        figures[NOISE][path] = _index(min(noise, (1 << 29) // points) * points, energy)
+        figures[STEADY][path] = _index(quietest * points, energy)
+        figures[WHOLE][path] = _index(given[echoes.WHOLE], energy)
+        figures[FIRST][path] = _index(given[echoes.FIRST], energy)
+        figures[IN_PHASE][path] = _index(given[echoes.IN_PHASE], energy)
         figures[QUIET][path] = scaled(given[echoes.QUIET], _HALF // 4, energy)
         echo = scaled(given[echoes.ECHO], _HALF // 4, given[echoes.ECHO_SCALE] + 1)
         echo = scaled(scaled(echo, healthy_energy, energy), 40000, self._end_square)

@@ -85,12 +85,16 @@ def scan(
         end = ends
         start = int(curves)
         while int(end) ^ stop:
-            time = legs[end[0]] + legs[end[1]] + lead
+            time = legs[end[0]]
+            time = legs[end[1]] + time + lead
             if (time | (last - time)) >> 31:
                 time = 0 if time < 0 else last
-            row = ptr8(start + (time >> 8))
-            total += (row[0] << 8) + (row[1] - row[0]) * (time & 255)
-            start += points
+            row = ptr8((time >> 8) + start)
+            time = time & 255
+            time = (row[1] - row[0]) * time
+            total = (row[0] << 8) + time + total
+            time = points
+            start = start + time
             end = ptr8(int(end) + 2)
         total >>= 8
         scores[index] = total

@@ -106,7 +106,7 @@ class ResidualInspector(Inspector):
     def _judge(self, verdict: Verdict, feed: "Callable[[], object]") -> None:
         self.worth_keeping, self.resembles, self.signal_mc = False, False, None
         self._values: list[int | None] = [None] * len(_FIGURES)
-        self._feed = feed
+        self._feed = self.comparison.feed = feed
         self._paths = [path for path in range(len(self.usable)) if self.usable[path]]
         self._leave_out([])
         verdict.state, verdict.reason = self._obstacle() or self._compare(verdict)
@@ -168,7 +168,6 @@ class ResidualInspector(Inspector):
         comparison = self.comparison
         for path in paths:
             comparison.fit(path)
-            self._feed()
         indices = comparison.column(figures.INDEX, paths)
         most = 4 * min(indices) + faults.SAME_SHAPE
         matching = [path for path, index in zip(paths, indices) if index <= most]
@@ -336,7 +335,6 @@ class ResidualInspector(Inspector):
             comparison.fit(path, True)
             early += comparison.column(figures.FIRST, [path])
             comparison.fit(path)
-            self._feed()
         # Against a probe that reads within the range, temperature must explain it better still.
         share = 40 if self.model.settings["thermometer"] else 10
         return mean(early) < min(_STRETCHED_INDEX, whole // share)

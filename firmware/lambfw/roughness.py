@@ -46,8 +46,8 @@ def _roughness(sample: ptr16, value: int, cells: ptr32, blocks: int, size: int) 
             value = (sample[1] + sample[5]) * middle + value
             value = (sample[2] + sample[4]) * inner + value
             value = (sample[3] * centre + value) >> 8
-            value ^= value >> 31
-            total += value
+            value = value >> 31 ^ value
+            total = total + value
             if (top - value) >> 31:
                 top = value
                 cells[_TOP + 1] = ((int(sample) - origin) >> 1) + 3

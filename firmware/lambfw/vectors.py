@@ -46,9 +46,12 @@ def project(r0: int, r1: int, x: ptr16, b: ptr16, cells: int, mode: int, out: pt
         energy = r1 * r1 + r0 + energy
         x = ptr16(int(x) + 4)
         b = ptr16(int(b) + 4)
-    shift = 0
-    while energy >> (shift + 16):
-        shift += 1
+    r0 = 0
+    r1 = energy >> 16
+    while r1:
+        r1 = r1 >> 1
+        r0 = r0 + 1
+    shift = r0
     r1 = (energy >> shift) + 1
     if mode == REMOVE_REAL:
         imaginary = 0
@@ -119,27 +122,28 @@ def angle_of(re: int, im: int) -> int:
 
 @micropython.viper
 def fold(source: ptr16, r1: int, taper: ptr16, bins: int, out: ptr32, points: int) -> int:
-    """Lay a spectrum, from its cell r1 and under a Q14 taper, round a circle of `points`.
+    """Lay a spectrum, from its cell r1 and under a Q14 taper, round an even circle of `points`.
 
     A circle shorter than the band gives the envelope's points further apart.
     """
     source = ptr16(int(source) + 2 * r1)
     end = int(out) + 8 * points
-    cell = out
-    while int(cell) ^ end:
-        cell[0] = _FFT_BIAS
-        cell[1] = _FFT_BIAS
-        cell = ptr32(int(cell) + 8)
-    stop = int(source) + 4 * bins
-    while int(source) ^ stop:
-        if int(cell) == end:
-            cell = out
-        r1 = taper[0] - CELL_BIAS
-        cell[0] = (((source[0] - CELL_BIAS) * r1 + 8192) >> 14) + cell[0]
-        cell[1] = (((source[1] - CELL_BIAS) * r1 + 8192) >> 14) + cell[1]
-        source = ptr16(int(source) + 4)
-        taper = ptr16(int(taper) + 2)
-        cell = ptr32(int(cell) + 8)
+    r1 = int(out)
+    while r1 ^ end:
+        cell = ptr32(r1)
+        cell[0] = cell[1] = cell[2] = cell[3] = _FFT_BIAS
+        r1 = r1 + 16
+    while bins > 0:
+        cell = out
+        end = int(source) + 4 * (bins if bins < points else points)
+        bins -= points
+        while int(source) ^ end:
+            r1 = taper[0] - CELL_BIAS
+            cell[0] = (((source[0] - CELL_BIAS) * r1 + 8192) >> 14) + cell[0]
+            cell[1] = (((source[1] - CELL_BIAS) * r1 + 8192) >> 14) + cell[1]
+            source = ptr16(int(source) + 4)
+            taper = ptr16(int(taper) + 2)
+            cell = ptr32(int(cell) + 8)
     return 0
 
 
@@ -154,10 +158,10 @@ def gather(out: ptr16, r1: int, signal: ptr32, order: ptr16, count: int, shift: 
         cell = ptr32((order[0] << 3) + int(signal))
         r1 = (cell[0] + offset) >> shift
         out[0] = r1 + CELL_BIAS
-        energy += r1 * r1
+        energy = r1 * r1 + energy
         r1 = (cell[1] + offset) >> shift
         out[1] = r1 + CELL_BIAS
-        energy += r1 * r1
+        energy = r1 * r1 + energy
         order = ptr16(int(order) + 2)
         out = ptr16(int(out) + 4)
     return energy
