@@ -30,7 +30,11 @@ _FURTHEST_K = 3.0
 _NEAREST_K = 1.0
 _FLOOR_SHARE = 0.5
 """Of what is left of a healthy record, the share that a damage's scatter loses to it."""
-_CODE_BYTES = 24_000
+_CODE_BYTES = 36_000
+"""On a Pico, with the closure's and the tone's, which are loaded only for a verdict."""
+# The closure takes up to twelve transducers.
+_CLOSURE_PATHS = 66
+_CLOSURE_PATH_BYTES = 130
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +189,8 @@ class ResidualModel:
             "locator": locator and locator.to_dict(),
         }
         paths, bins = baseline.spectra.shape[1:]
-        working_bytes = paths * (4 * bins + 120) + 24 * bins + _CODE_BYTES
+        working_bytes = paths * (4 * bins + 120) + 54 * bins + _CODE_BYTES
+        working_bytes += _CLOSURE_PATH_BYTES * min(paths, _CLOSURE_PATHS)
         return assemble(
             self.layout,
             self.pairs,

@@ -50,10 +50,10 @@ class FittedLocator:
 
     @property
     def heap_bytes(self) -> int:
-        """What the node's Locator holds, its code included."""
+        """What the node's Locator holds, its code included. Its curves overlay the spectra."""
         settings, paths = self.settings, len(self.waves.geometry.ends)
         grid_points = settings["columns"] * settings["rows"]
-        buffers = (paths + 1) * (settings["points"] + 11) + 2 * grid_points
+        buffers = 11 * paths + settings["points"] + 2 * grid_points
         return buffers + sum(table.nbytes for table in self.tables.values()) + 12_500
 
     @property
