@@ -22,7 +22,8 @@ class Judge:
         del self.model.settings["layout"]
         gc.collect()
         self.samples = trace_buffer(self.model.samples)
-        self.inspector = open_inspector(self.model)
+        self.inspector = open_inspector(self.model, frugal=True)
+        del self.model.settings["tables"]
         self.compute_us = 0
 
     def verdict(
@@ -56,6 +57,15 @@ def unload(*names: str) -> None:
     for name in names:
         if sys.modules.pop("lambfw." + name, None):
             delattr(sys.modules["lambfw"], name)
+
+
+def shed(names: str) -> None:
+    """Drop what has done its work: "module.name module.Class.name". As text, it costs least."""
+    for dotted in names.split():
+        module, *owners, name = dotted.split(".")
+        if owner := sys.modules.get("lambfw." + module):
+            # What delattr takes from a class, MicroPython's collector still sees.
+            setattr(getattr(owner, owners[0]) if owners else owner, name, None)
 
 
 def trace_buffer(samples: int) -> array:
