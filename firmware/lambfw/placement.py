@@ -17,6 +17,21 @@ if TYPE_CHECKING:
 
 # In vectors.RADIAN. A gradient of 3 K turns the typical path's phase by about this.
 _UNEVEN_PHASE = const(163)
+# Beyond this, the phase has turned by something other than warmth.
+_AGREEMENT_MC = const(2000)
+# A small damage moves a transducer's median gain and phase by up to 2.5 %.
+_OWN_GAIN = const(110)
+_OWN_PHASE = const(110)
+
+
+def _shared(values: "list[int]", groups: "list[list[int]]", least: int) -> "list[int]":
+    """What the whole chain shows, and each transducer that stands out by more than `least`."""
+    shared = [median(values)] * len(values)
+    for own in groups:
+        excess = median([values[at] - shared[at] for at in own])
+        for at in own if abs(excess) > least else ():
+            shared[at] += excess
+    return shared
 
 
 class Placer:
@@ -40,6 +55,14 @@ class Placer:
         """
         locator, comparison = self._locator, self._comparison
         baseline, extractor, column = comparison.baseline, comparison.extractor, comparison.column
+        if not any(comparison.shifts):
+            # A damage disturbs the paths' stretch far more than their phase.
+            turns = zip(column(PHASE, paths), column(RATE, paths))
+            by_phase_mc = fitted_mc + median(
+                [1000 * phase // (rate or -1) for phase, rate in turns]
+            )
+            if abs(by_phase_mc - signal_mc) < _AGREEMENT_MC:
+                signal_mc = by_phase_mc
         warmer_mc = baseline.choose(signal_mc) - fitted_mc
         gains = column(GAIN, paths)
         phases = [
@@ -47,16 +70,15 @@ class Placer:
             for phase, rate in zip(column(PHASE, paths), column(RATE, paths))
         ]
         groups = [own for own in by_transducer(self._ends, paths) if len(own) > 4]
-        own_gains, own_phases = less_transducers(gains, groups), less_transducers(phases, groups)
-        uneven = median([abs(phase) for phase in own_phases]) > _UNEVEN_PHASE
+        uneven = median([abs(own) for own in less_transducers(phases, groups)]) > _UNEVEN_PHASE
+        gains = _shared(gains, groups, _OWN_GAIN)
+        shared_phases = _shared(phases, groups, _OWN_PHASE)
         locator.begin(signal_mc)
         for at, path in enumerate(paths):
             comparison.evaluate(path, False)
-            re, im = phasor(
-                phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at])
-            )
+            re, im = phasor((phases if uneven or comparison.shifts[path] else shared_phases)[at])
             turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
-            baseline.residual(path, max(gains[at] - own_gains[at], 0), extractor)
+            baseline.residual(path, max(gains[at], 0), extractor)
             extractor.envelope()
             locator.add(path, extractor, 0)
         feed()

@@ -90,6 +90,10 @@ class ResidualInspector(Inspector):
 
             self._placer = Placer(model, self.comparison, frugal)
 
+    def begin(self, temperature_mc: "int | None", proven: "bool | None" = None) -> None:
+        super().begin(temperature_mc, proven)
+        self._cleaner.heard_steps = False
+
     def _take(self, path: int, samples: array, exponent: int) -> bool:
         noise = self._cleaner.clean(samples)
         self._extractor.spectrum(samples)
@@ -194,7 +198,7 @@ class ResidualInspector(Inspector):
             if rest:
                 self._fit(rest)
                 rest = faults.retime(self.comparison, rest) if left else []
-        if faults.is_rough_off_the_band(self.comparison, paths):
+        if not self._cleaner.heard_steps and faults.is_rough_off_the_band(self.comparison, paths):
             for path in paths:
                 self.comparison.noises[path] = 0
             self._fit(paths)
@@ -279,6 +283,8 @@ class ResidualInspector(Inspector):
         # A change that has a place needs no room for what a smooth one might add to it.
         faint = scatter * (1 if len(paths) < detector.FEW_PATHS else _PLACED_MULTIPLE)
         if faint > limit and faults.has_steady_noise(comparison, paths):
+            if scatter > limit and whole <= allowance:
+                return OUT_OF_RANGE, _UNCERTAIN
             if scatter > limit:
                 return SENSOR_FAULT, "steady noise or interference fills the band"
             faint = scatter
@@ -308,7 +314,7 @@ class ResidualInspector(Inspector):
             return SENSOR_FAULT, "the signals are %d %% of the baseline's" % (100 * gain >> 12)
         if outside and (scatter > limit or not settings["thermometer"]):
             return self._too_far(signal_mc)
-        if abs(signal_mc - probe_mc) > _DISAGREEMENT_MC:
+        if abs(signal_mc - probe_mc) > max(_DISAGREEMENT_MC, settings.get("mimicked_mc", 0)):
             return OUT_OF_RANGE, "the thermometer and the signals disagree on the temperature"
         recorded_mc = settings["recorded_mc"]
         known = recorded_mc[0] <= signal_mc <= recorded_mc[1] and allowance < limit

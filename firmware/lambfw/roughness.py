@@ -21,6 +21,8 @@ _BLOCKS = const(8)
 _LONGEST_BLOCK = const(128)
 # Gaussian noise passes 7 times its mean magnitude, 5.6 deviations, once in 40 million samples.
 _SPIKE_MEANS = const(7)
+# Under one count of noise, four samples are equal at one place in thirty.
+_FLAT_SHARE = const(10)
 
 
 @micropython.viper
@@ -57,6 +59,18 @@ def _roughness(sample: ptr16, value: int, cells: ptr32, blocks: int, size: int) 
     return 0
 
 
+@micropython.viper
+def _flats(sample: ptr16, first: int, last: int) -> int:
+    """At how many of every sixteenth place the trace stands still."""
+    count = 0
+    while first < last:
+        level = sample[first]
+        if sample[first + 1] == level and sample[first + 3] == level and sample[first + 5] == level:
+            count += 1
+        first += 16
+    return count
+
+
 class Cleaner:
     """`clean` changes at most one sample, and `restore` puts it back."""
 
@@ -77,6 +91,8 @@ class Cleaner:
         gain = square_root(sum([tap * tap for tap in self._taps]))
         self._divisor = 3 * gain * self._size >> NOISE_BITS + 2
         self._changed = (0, -1)
+        # Set by a trace from a coarse converter, and cleared by the caller.
+        self.heard_steps = False
 
     def clean(self, samples: array) -> int:
         """Returns the deviation of white noise that is as rough as the trace."""
@@ -86,7 +102,12 @@ class Cleaner:
             return 0
         _roughness(samples, self._first, cells, blocks, size)
         # Strong waves leak through the filter, so one of the smoother blocks speaks for all.
-        usual = sorted(cells[_SUMS : _SUMS + blocks])[blocks // 3] + size // 2
+        sums = sorted(cells[_SUMS : _SUMS + blocks])
+        usual = sums[blocks // 3] + size // 2
+        if 8 * _FLAT_SHARE * _flats(samples, self._first, self._last) > size * blocks:
+            # A coarse converter shows its steps only under strong waves. Weak ones it rounds away
+            # or squares off, which errs within the band, so the roughest block gets an eighth more.
+            usual, self.heard_steps = 9 * sums[-1] // 8 + size // 2, True
         if cells[_TOP] > _SPIKE_MEANS * (usual // size + 1):
             self._repair(samples, cells[_TOP + 1])
         return (usual << 8) // self._divisor

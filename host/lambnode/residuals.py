@@ -160,6 +160,7 @@ class ResidualModel:
         }
         if reference.components:
             settings["components"], tables["components"] = reference.components.for_node()
+            settings["mimicked_mc"] = round(1e3 * reference.mimicked_k)
         return settings, tables
 
     def for_trial(self, reference: Reference | None = None) -> StoredModel:

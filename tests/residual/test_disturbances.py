@@ -4,7 +4,7 @@ import pytest
 
 from lambnode.inspection import Judge
 from lambnode.layout import Layout
-from lambnode.simulation import Condition, Damage, Plate, Recorder, Sun
+from lambnode.simulation import Condition, Damage, Plate, Recorder, Sun, recorded
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
 
@@ -94,6 +94,16 @@ def test_a_fault_of_the_whole_scan_is_named(both, condition, reason):
     for verdict in both(**condition):
         assert verdict["state"] == "sensor_fault"
         assert reason in verdict["reason"]
+
+
+def test_a_converter_far_coarser_than_the_noise(rng):
+    """Its step is 20 times the noise, so that most of each trace stands still."""
+    plate, fast = Plate.ogw(carrier_khz=60, seed=62), sampling(60)
+    records = list(record(plate, healthy_sweep(25, 35, 6), **fast))
+    judge, coarse = Judge(train(records, plate.layout, locate=False)), Recorder(bits=8)
+    for damages, state in [((), "healthy"), ([Damage(310, 220)], "damaged")] * 2:
+        measurement = plate.measure(rng.uniform(25, 35), damages, rng=rng, **fast)
+        assert judge(recorded(measurement, coarse, rng))["state"] == state
 
 
 def test_an_inverted_transducer_is_left_out_and_moves_no_position(rng):

@@ -36,6 +36,8 @@ class Reference:
     seasoned: bool = False
     """Whether training saw so much drift that what it did not see must be damage."""
     components: Components | None = None
+    mimicked_k: float = 0
+    """How far what the components hold, such as load, can pass for temperature."""
 
     @property
     def limits(self) -> list[Any]:
@@ -54,7 +56,8 @@ class Reference:
     ) -> "Reference":
         healthy, damage, seasoned = scatter_limits(settings, len(healthy_indices))
         margin = settings["reference"]["margin"] / 1e6
-        return cls(healthy_indices, margin, healthy / 1e6, damage / 1e6, seasoned, components)
+        learned = (components, settings.get("mimicked_mc", 0) / 1e3)
+        return cls(healthy_indices, margin, healthy / 1e6, damage / 1e6, seasoned, *learned)
 
 
 def usual_margin(paths: int, disc_scatter: float) -> float:

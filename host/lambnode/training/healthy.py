@@ -18,6 +18,7 @@ from lambnode.baseline.reference import (
     limits_from,
     usual_margin,
 )
+from lambnode.baseline.replay import Finding
 from lambnode.baseline.states import two_states
 from lambnode.errors import InputError
 from lambnode.layout import Layout
@@ -35,6 +36,8 @@ _STRAY_MULTIPLE = 12
 # One or two paths need this many records, and drift this large, to know a structure's ways. The
 # drift is that of the measured sweep within a day.
 _SEASONED_RECORDS, _SEASONED_INDEX = 30, 5e-4
+# Probe and signals may disagree by this multiple of what training showed, up to a limit.
+_GAP_MULTIPLE, _MOST_MIMICKED_K = 1.5, 12
 
 
 class HealthyFit:
@@ -132,8 +135,8 @@ class HealthyFit:
             wrong = abs(records.temperatures_c - readings_c) > WRONG_PROBE_K / 2
             if wrong.any():
                 self._remarks.append(
-                    f"The probe seems stuck or wrong in {named(self._scans, wrong)}. The signals "
-                    "gave their temperatures."
+                    f"The probe seems stuck or wrong in {named(self._scans, wrong)}. Or a load "
+                    "passes for warmth there. The signals gave their temperatures."
                 )
         if records.retimed:
             self._remarks.append(
@@ -158,6 +161,7 @@ class HealthyFit:
                 reference,
                 healthy_indices=_millionths(variation.after[usual].mean(axis=0)),
                 components=variation.components(usual),
+                mimicked_k=self._mimicked_k(rows, findings),
             )
             scatters = self._scatters(rows[compared], usual, variation, reference)
             bound = healthy_bound(scatters, false_alarm_rate)
@@ -186,6 +190,13 @@ class HealthyFit:
             seasoned=seasoned,
         )
         return replace(self.model, reference=reference)
+
+    def _mimicked_k(self, rows: IntArray, findings: Sequence[Finding]) -> float:
+        readings_c, records = probes_c(self._scans), self._held_out.records
+        if readings_c is None or not records.by_probe:
+            return 0
+        gaps_k = abs(np.array([each.signal_c for each in findings]) - readings_c[rows])
+        return float(min(_GAP_MULTIPLE * np.nanquantile(gaps_k, 0.95), _MOST_MIMICKED_K))
 
     def _scatters(
         self, rows: IntArray, usual: BoolArray, variation: Variation, reference: Reference
