@@ -64,9 +64,12 @@ def scatter_limits(settings: dict, paths: int) -> "tuple[int, int, bool]":
     return limit, 0, False
 
 
-def bearable_noise(limit: int, points: int) -> int:
-    """The index of noise through which damage of that scatter still shows."""
-    return max(limit, _USUAL_LIMIT) * points // 4
+def bearable_noise(limit: int, points: int, paths: int) -> int:
+    """The index of noise through which damage of that scatter still shows.
+
+    Few paths also measure their noise too roughly to tell a damage's energy from it.
+    """
+    return max(limit, _USUAL_LIMIT) * points * min(paths, 8) // 32
 
 
 class ResidualInspector(Inspector):
@@ -326,9 +329,8 @@ class ResidualInspector(Inspector):
             if len(paths) < 3:
                 return CHANGED, "the signals have changed, and so few paths cannot tell why"
             return CHANGED, "the change has no one place, as with a gradient, moisture or load"
-        if median(comparison.column(figures.NOISE, paths)) > bearable_noise(
-            limit, comparison.points
-        ):
+        noise = median(comparison.column(figures.NOISE, paths))
+        if noise > bearable_noise(limit, comparison.points, len(paths)):
             return SENSOR_FAULT, "there is too much noise to rule out damage"
         self.worth_keeping = fit_to_keep
         return HEALTHY, ""

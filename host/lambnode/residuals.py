@@ -111,7 +111,9 @@ class ResidualModel:
             ]
         noise = float(np.median(self.reference.healthy_indices))
         if noise > bearable_noise(
-            self.reference.limits[0], self.baseline.band.plan.recorded_points // 2 - 6
+            self.reference.limits[0],
+            self.baseline.band.plan.recorded_points // 2 - 6,
+            len(self.pairs),
         ):
             lines.append(
                 "The records are too noisy to show that damage, so the model will never say "

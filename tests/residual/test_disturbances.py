@@ -96,6 +96,16 @@ def test_a_fault_of_the_whole_scan_is_named(both, condition, reason):
         assert reason in verdict["reason"]
 
 
+@pytest.mark.parametrize("noise", [3, 5, 10])
+def test_noise_hides_no_disc_on_a_single_path(rng, noise):
+    plate = Plate.for_layout(Layout({"A": (110, 140), "B": (290, 165)}, 40, plate_mm=(400, 300)), 3)
+    judge = Judge(train(list(record(plate, healthy_sweep())), plate.layout))
+    noisy = Condition(recorder=Recorder(noise_v=noise * NOISE_V))
+    for share in rng.uniform(0.2, 0.8, 8):
+        damage = Damage(110 + 180 * share, 140 + 25 * share)
+        assert judge(plate.measure(33, [damage], rng=rng, condition=noisy))["state"] != "healthy"
+
+
 def test_a_converter_far_coarser_than_the_noise(rng):
     """Its step is 20 times the noise, so that most of each trace stands still."""
     plate, fast = Plate.ogw(carrier_khz=60, seed=62), sampling(60)
