@@ -6,8 +6,10 @@ import pytest
 from lambnode.digitise import digitise
 from lambnode.emulation import emulate
 from lambnode.inspection import run_inspector
+from lambnode.layout import Layout
 from lambnode.layout_file import load_layout
 from lambnode.link import Node, flash
+from lambnode.measurement import Measurement
 from lambnode.model import load_model
 from lambnode.records import read_measurements
 from lambnode.simulation import Condition, Damage, Recorder, Sun
@@ -83,3 +85,17 @@ def test_outside_records(board, shared_data, folder, layout, prefix):
     chosen = [records[at] for at in np.linspace(0, len(records) - 1, 5).astype(int)]
     states = {verdict["state"] for verdict in equal_verdicts(board, model, chosen).values()}
     assert "damaged" in states and len(states) > 1
+
+
+def test_the_measured_pipe_with_learned_components_and_no_thermometer(board, shared_data):
+    records = np.load(shared_data / "pipe-30khz.npz")
+    # The samples are distances; the torsional wave goes there and back at about 3200 m/s.
+    rate_hz = round(3200 / 2 / np.diff(records["distance_m"]).mean())
+    scans = [
+        Measurement(str(number), trace[None].astype(float), rate_hz, (("A", "B"),))
+        for number, trace in enumerate(records["torsional"])
+    ]
+    model = train(scans[:100], Layout({"A": (0, 0), "B": (1, 0)}, carrier_khz=30))
+    assert model.node.settings["components"]
+    verdicts = equal_verdicts(board, model, scans[100::15])
+    assert {verdict["state"] for verdict in verdicts.values()} >= {"healthy", "damaged"}
