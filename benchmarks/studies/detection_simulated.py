@@ -16,6 +16,7 @@ import click
 import numpy as np
 from verdict_tables import STATE_TITLES, print_head, print_row, print_wrong, state_cells, summed
 
+from lambnode.errors import InputError
 from lambnode.inspection import Judge
 from lambnode.records import read_measurements
 from lambnode.simulation import Condition, Damage, Plate, Sun
@@ -129,7 +130,11 @@ def grid(first):
     """Each pair of a layout and a carrier has its own seed, and so its own physics."""
     by_paths, by_carrier = defaultdict(list), defaultdict(list)
     for seed, (paths, carrier_khz) in enumerate(product(BY_PATHS, CARRIERS_KHZ), first):
-        tally = plate_states(paths, carrier_khz, seed)
+        try:
+            tally = plate_states(paths, carrier_khz, seed)
+        except InputError as error:
+            click.echo(f"Refused: {paths} paths, {carrier_khz} kHz, seed {seed}: {error}")
+            continue
         by_paths[paths].append(tally)
         if paths > 2:
             by_carrier[carrier_khz].append(tally)

@@ -15,7 +15,7 @@ from lambnode.layout import ogw_layout
 from lambnode.location import reference
 from lambnode.records import read_measurements
 from lambnode.residuals import residual_model, residual_of
-from lambnode.simulation import Condition, Damage
+from lambnode.simulation import Condition, Damage, Recorder
 from lambnode.simulation.campaigns import check_set, record
 from lambnode.training import train
 from support.plates import trained
@@ -40,6 +40,20 @@ def gradient(scene, layout, rng):
     return replace(scene, condition=Condition(gradient_k=(np.cos(angle), np.sin(angle))))
 
 
+def inverted(scene, layout, rng):
+    recorder = Recorder(inverted=[str(rng.choice(list(layout.transducers_mm)))])
+    return replace(scene, condition=replace(scene.condition, recorder=recorder))
+
+
+def inverted_paths(scene, layout, rng):
+    recorder = Recorder(inverted=[layout.pairs[n] for n in rng.choice(len(layout.pairs), 6, False)])
+    return replace(scene, condition=replace(scene.condition, recorder=recorder))
+
+
+def jitter(scene, layout, rng):
+    return replace(scene, condition=replace(scene.condition, recorder=Recorder(jitter_samples=2)))
+
+
 @dataclass(frozen=True)
 class Case:
     layout: str = "ogw"
@@ -54,6 +68,9 @@ CASES = {
     "beside": Case(change=beside_a_transducer),
     "debonded": Case(change=debonded),
     "gradient": Case(change=gradient),
+    "inverted": Case(change=inverted),
+    "inverted-paths": Case(change=inverted_paths),
+    "jitter": Case(change=jitter),
     "five-temperatures": Case(temperatures=5),
     "irregular": Case("irregular"),
     "four-transducers": Case("corners"),

@@ -5,6 +5,7 @@ appears on day 183. Run: .venv/bin/python benchmarks/studies/year.py [SEED...]
 """
 
 import sys
+from collections import Counter
 
 import numpy as np
 
@@ -56,6 +57,10 @@ def confirmed(states):
     return np.convolve(states == "damaged", np.ones(run))[: len(states)] == run
 
 
+def days_in_each(states):
+    return {state: count / PER_DAY for state, count in Counter(states.tolist()).most_common()}
+
+
 def main():
     for seed in map(int, sys.argv[1:] or ["0", "1", "2"]):
         for damage_day in (DAMAGE_DAY, np.inf):
@@ -67,9 +72,9 @@ def main():
                 f"{np.sum(states[before] == 'damaged')} false verdicts, "
                 f"{np.sum(alarms[before])} confirmed; alarm after {found} days; "
                 f"{np.sum(states[~before] == 'healthy')} healthy verdicts after the damage; "
-                f"out of range {np.sum(states[before] == 'out_of_range') / PER_DAY} days before "
-                f"and {np.sum(states[~before] == 'out_of_range') / PER_DAY} after. "
-                f"{model.notes['summary'][1]}"
+                f"days before: {days_in_each(states[before])}, "
+                f"after: {days_in_each(states[~before])}. {model.notes['summary'][1]}",
+                flush=True,
             )
 
 
