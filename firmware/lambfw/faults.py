@@ -126,12 +126,20 @@ def _weakest_bond(
 ) -> "list[int]":
     """The paths of the transducer that most clearly differs from the rest, if any does."""
     worst: list[int] = []
-    worst_score = 0
+    worst_score, ranked = 0, sorted(gains)
     for own in groups:
-        others = [at for at in range(len(gains)) if at not in own]
-        if len(own) < 2 or not others:
+        if not 2 <= len(own) < len(gains):
             continue
-        gain, rest = (median([gains[at] for at in part]) for part in (own, others))
+        # The rest's median lies among the middle gains of all, which rules most transducers out.
+        gain, spare = median([gains[at] for at in own]), len(own) + 1
+        low, high = (
+            ranked[max(len(gains) - spare, 0) // 2],
+            ranked[min((len(gains) + spare) // 2, len(gains) - 1)],
+        )
+        if 300 * max(gain - low, high - gain) < _WEAK_BOND_PERCENT * low:
+            continue
+        others = [at for at in range(len(gains)) if at not in own]
+        rest = median([gains[at] for at in others])
         phase, rest_phase = (median([phases[at] for at in part]) for part in (own, others))
         gap = abs(gain - rest) + (abs(phase - rest_phase) * gain >> 12)
         # A gradient also turns a transducer's phase, but leaves its gain.
