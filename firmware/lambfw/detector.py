@@ -57,13 +57,20 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     masked -= 2 * mean(noises) // square_root(8 * len(paths))
     # Where noise hides the echoes, the shadows on the strong first arrivals still show.
     noise = median(noises)
-    if noise > _DIMMING_NOISE:
+    if noise > _HIDING_NOISE:
+        # Noise also fills the quiet parts, so what stands above it there counts wherever it is.
+        masked += whole * min(noise, 1000) // 1600
+    if noise > _HIDING_NOISE or (noise > _DIMMING_NOISE and whole > chance):
         shade = shading(comparison, ends, paths)
         if 2 * shade > masked and (
             noise > _HIDING_NOISE or _outgrows_timing(comparison, paths, shade)
         ):
             masked = 2 * shade
-    return max(early, 2 * (whole - chance) // (4 + len(paths)), masked // 3)
+    echoed = 2 * (whole - chance) // (4 + len(paths))
+    # One or two paths cannot spare the part of a damage that noise splits off.
+    if len(paths) < 3 and noise > _DIMMING_NOISE:
+        echoed += max(masked, 0) // 3
+    return max(early, echoed, masked // 3)
 
 
 def _outgrows_timing(comparison: Comparison, paths: "list[int]", shade: int) -> bool:

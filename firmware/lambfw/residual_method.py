@@ -317,7 +317,8 @@ class ResidualInspector(Inspector):
             return SENSOR_FAULT, "the signals are %d %% of the baseline's" % (100 * gain >> 12)
         if outside and (scatter > limit or not settings["thermometer"]):
             return self._too_far(signal_mc)
-        if abs(signal_mc - probe_mc) > max(_DISAGREEMENT_MC, settings.get("mimicked_mc", 0)):
+        most_mc = max(_DISAGREEMENT_MC, settings.get("mimicked_mc", 0))
+        if abs(signal_mc - probe_mc) > most_mc and scatter <= limit:
             return OUT_OF_RANGE, "the thermometer and the signals disagree on the temperature"
         recorded_mc = settings["recorded_mc"]
         known = recorded_mc[0] <= signal_mc <= recorded_mc[1] and allowance < limit

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lambfw import residual_selftest
+from lambfw.comparison import window
 from lambfw.inspector import open_inspector
 from lambfw.unfold import BAND_BIAS
 from lambnode.baseline.export import node_spectra
@@ -21,7 +22,8 @@ def float_fits(model, measurement, at_c, comparison):
     """Each path's index and warmth, by one least-squares fit of what the node removes in turn."""
     band, baseline = model.band, residual_model(model).baseline
     taper = np.sin(np.pi * (np.arange(band.plan.bins) + 0.5) / band.plan.bins) ** 2
-    times = np.arange(comparison.first, comparison.first + comparison.points) / comparison.circle
+    first = window(band.plan)[1]
+    times = np.arange(first, first + comparison.points) / comparison.circle
     to_time = taper[:, None] * np.exp(2j * np.pi * np.outer(np.arange(band.plan.bins), times))
     healthy = baseline.at(at_c)
     slopes = (baseline.at(at_c + 0.01) - baseline.at(at_c - 0.01)) / 0.02

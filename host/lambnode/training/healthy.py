@@ -103,10 +103,17 @@ class HealthyFit:
             # Too large for anything but damage is no proof here: a wide gap also leaves much.
             placed = finding.state == DAMAGED and not finding.gross
             if fewer.sum() <= max(1, _STRAY_SHARE * len(fewer)):
-                if placed or (clear and far_out):
+                if placed + clear + int(far_out) >= 2:
                     return fewer
-            elif placed or (clear and len(self._pairs) < 3 and len(indices) >= FEWEST_HELD_OUT):
+            elif clear and (placed or (len(self._pairs) < 3 and len(indices) >= FEWEST_HELD_OUT)):
                 raise self._two_states(fewer, self._scans)
+            elif placed:
+                # With no clear step, it may be a mode that drifts too fast for these temperatures.
+                self._remarks.append(
+                    f"{named(self._scans, fewer)} may differ from the rest as by a growing damage. "
+                    "If the structure was sound throughout, record at closer temperatures."
+                )
+                break
             elif clear and len(indices) >= FEWEST_HELD_OUT:
                 self._remarks.append(
                     f"The records show a step change, though not as damage would make it: "
