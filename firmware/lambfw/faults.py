@@ -8,12 +8,12 @@ from micropython import const
 
 from . import comparison as figures
 from .arithmetic import median
-from .comparison import UNIT_GAIN, Comparison
+from .comparison import Comparison
 from .detector import by_transducer, wrapped
 from .vectors import HALF_TURN, RADIAN
 
 # A bond that has lost about 8 % moves the gain and the phase this far together, in percent.
-_WEAK_BOND_PERCENT = const(15)
+WEAK_BOND_PERCENT = const(15)
 # Damage indices, in millionths: a trace that keeps its shape, and one that has lost most of it.
 SAME_SHAPE = const(20000)
 UNRELATED = const(300000)
@@ -23,23 +23,6 @@ _LATE = RADIAN * 3 // 10
 _STEADY_PERCENT = const(15)
 # Two samples are at most half a period.
 _LATEST = 4 * RADIAN
-
-
-def without_failing_transducers(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[int]":
-    """A transducer that has lost most of its paths cannot be trusted on the rest."""
-    considered = list(range(len(ends)))
-    while len(considered) > len(paths):
-        share, worst = min(
-            [
-                (100 * len([at for at in own if considered[at] in paths]) // len(own), own)
-                for own in by_transducer(ends, considered)
-            ]
-        )
-        if share >= 50:
-            break
-        considered = [path for at, path in enumerate(considered) if at not in worst]
-        paths = [path for path in paths if path in considered]
-    return paths
 
 
 def _slips(comparison: Comparison, paths: "list[int]") -> "list[int]":
@@ -121,38 +104,6 @@ def inverted_paths(comparison: Comparison, paths: "list[int]") -> "list[int]":
     ]
 
 
-def _weakest_bond(
-    gains: "list[int]", phases: "list[int]", groups: "list[list[int]]"
-) -> "list[int]":
-    """The paths of the transducer that most clearly differs from the rest, if any does."""
-    worst: list[int] = []
-    worst_score, ranked = 0, sorted(gains)
-    for own in groups:
-        if not 2 <= len(own) < len(gains):
-            continue
-        # The rest's median lies among the middle gains of all, which rules most transducers out.
-        gain, spare = median([gains[at] for at in own]), len(own) + 1
-        low, high = (
-            ranked[max(len(gains) - spare, 0) // 2],
-            ranked[min((len(gains) + spare) // 2, len(gains) - 1)],
-        )
-        if 300 * max(gain - low, high - gain) < _WEAK_BOND_PERCENT * low:
-            continue
-        others = [at for at in range(len(gains)) if at not in own]
-        rest = median([gains[at] for at in others])
-        phase, rest_phase = (median([phases[at] for at in part]) for part in (own, others))
-        gap = abs(gain - rest) + (abs(phase - rest_phase) * gain >> 12)
-        # A gradient also turns a transducer's phase, but leaves its gain.
-        if 100 * min(gap, 3 * abs(gain - rest)) < _WEAK_BOND_PERCENT * rest:
-            continue
-        spreads = sorted([abs(gains[at] - gain) for at in own])
-        # With few paths the rest differ from it as much, so it must also be further from nominal.
-        score = abs(gain - UNIT_GAIN) - abs(rest - UNIT_GAIN)
-        if 3 * spreads[3 * len(own) // 4] < abs(gain - rest) and score > worst_score:
-            worst, worst_score = own, score
-    return worst
-
-
 def weak_paths(
     comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
 ) -> "list[int]":
@@ -162,10 +113,12 @@ def weak_paths(
         gains = comparison.column(figures.GAIN, paths)
         usual = median(gains)
         # Most measurements have no path far enough out to be worth a search.
-        if 400 * max(max(gains) - usual, usual - min(gains)) < _WEAK_BOND_PERCENT * usual:
+        if 400 * max(max(gains) - usual, usual - min(gains)) < WEAK_BOND_PERCENT * usual:
             return weak
+        from .transducers import weakest_bond
+
         phases = comparison.column(figures.PHASE, paths)
-        found = [paths[at] for at in _weakest_bond(gains, phases, by_transducer(ends, paths))]
+        found = [paths[at] for at in weakest_bond(gains, phases, by_transducer(ends, paths))]
         if not found:
             break
         weak += found

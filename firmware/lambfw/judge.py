@@ -49,7 +49,7 @@ class Judge:
         began = ticks_us()
         verdict = inspector.finish(feed)
         self.compute_us = compute_us + ticks_diff(ticks_us(), began)
-        unload("closure", "tone")
+        unload("closure", "tone", "transducers")
         return verdict
 
 

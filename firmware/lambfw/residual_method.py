@@ -133,7 +133,9 @@ class ResidualInspector(Inspector):
         paths = [path for path in self._paths if path not in faulty]
         if len(paths) < len(self.usable):
             if with_transducers:
-                paths = faults.without_failing_transducers(self.model.paths, paths)
+                from .transducers import without_failing_transducers
+
+                paths = without_failing_transducers(self.model.paths, paths)
             for path in range(len(self.usable)):
                 self.usable[path] = path in paths
         self._paths = paths
