@@ -44,10 +44,9 @@ def _spread(x: ptr16, r1: int, out: ptr32, points: int, circle: int) -> int:
 def _close(cells: ptr8, r1: int, rows: ptr16, count: int, out: ptr32) -> int:
     """Sum the products round every four transducers, as they are and as if each had no phase.
 
-    `rows` gives the start of each pair's cells, of which this frequency's three begin at r1: real
-    and imaginary parts plus 128, and a magnitude under 128. Twelve transducers fit 28 bits.
+    `rows` gives the start of each pair's three cells: real and imaginary parts plus 128, and a
+    magnitude under 128. Twelve transducers fit 28 bits.
     """
-    cells = ptr8(int(cells) + r1)
     closed = most = 0
     for a in range(count):
         for c in range(a):
@@ -94,12 +93,12 @@ def coherence(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "lis
         2 * reversed_bits(at % circle, circle)
         for at in range(3 * bins // 10, 7 * bins // 10, stride)
     ]
-    size = 3 * len(places)
-    # The first row stays empty, for the pairs that have no path.
-    cells, rows = bytearray(size * (len(pairs) + 1)), zeros("H", count * count)
+    # One small block a frequency, which a heap in pieces still has room for. Its first row stays
+    # empty, for the pairs that have no path.
+    blocks, rows = [bytearray(3 * len(pairs) + 3) for _ in places], zeros("H", count * count)
     signal, halvings = extractor.signal, (bit_length(circle) - 3) // 2
     for row, (a, b) in enumerate(sorted(pairs), 1):
-        rows[a * count + b] = rows[b * count + a] = row * size
+        rows[a * count + b] = rows[b * count + a] = 3 * row
         # The full fit clears gradients and triggers away, but swallows what few paths cannot spare.
         if len(paths) < FEW_PATHS:
             comparison.load(pairs[a, b])
@@ -108,11 +107,11 @@ def coherence(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "lis
             comparison.fit(pairs[a, b])
         _spread(comparison.vectors, 0, signal, comparison.points, circle)
         transform(circle, halvings, signal, extractor.twiddles, extractor.turn)
-        _keep(signal, places, cells, row * size)
+        _keep(signal, places, blocks, 3 * row)
 
     out, closed, most, squares = zeros("i", 1), 0, 1, 0
-    for at in range(0, size, 3):
-        weight = _close(cells, at, rows, count, out)
+    for cells in blocks:
+        weight = _close(cells, 0, rows, count, out)
         closed, most, squares = closed + out[0] - _SUM_BIAS, most + weight, squares + weight**2
     rings = 0
     for a in range(count):
@@ -124,16 +123,15 @@ def coherence(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "lis
     return max(OCTAVE * (closed - chance) // max(most, 1), 0)
 
 
-def _keep(signal: array, places: "list[int]", cells: bytearray, at: int) -> None:
+def _keep(signal: array, places: "list[int]", blocks: "list[bytearray]", at: int) -> None:
     """Each path counts alike. A magnitude over three times its usual one is cut to that."""
     values = [(signal[place] - _FFT_BIAS, signal[place + 1] - _FFT_BIAS) for place in places]
     sizes = [
         max(abs(re), abs(im)) * 15 // 16 + min(abs(re), abs(im)) * 7 // 16 for re, im in values
     ]
     full = 3 * sum(sizes) // len(sizes) + 1
-    for (re, im), size in zip(values, sizes):
+    for (re, im), size, cells in zip(values, sizes, blocks):
         scale = max(full, size + size // 8 + 2)
         cells[at] = 128 + (240 * re + scale) // (2 * scale)
         cells[at + 1] = 128 + (240 * im + scale) // (2 * scale)
         cells[at + 2] = (240 * size + scale) // (2 * scale)
-        at += 3

@@ -1,10 +1,12 @@
 import subprocess
+from types import SimpleNamespace
 
 import mpy_cross
 import pytest
 
 from lambnode.errors import InputError, NodeError
 from lambnode.link import bundle
+from lambnode.link.lean import lean_sources
 from lambnode.link.zero import write_install_folder
 from support.nodes import edited_firmware, quick_model
 
@@ -44,3 +46,21 @@ def test_the_zeros_folder_has_a_unit_and_an_installer_and_replaces_nothing(tmp_p
     assert quick_model().blob in [path.read_bytes() for path in node.glob("blob-*")]
     with pytest.raises(InputError, match="not empty"):
         write_install_folder(tmp_path)
+
+
+def test_constants_become_numbers_in_every_module():
+    lean = lean_sources(
+        {
+            "sizes.py": b"from micropython import const\nA = const(-3)\nB = const(2 * A)\n"
+            b"ASKED = const(7)\ndef twice(x):\n    return 2 * x\n",
+            "user.py": b"from . import sizes as s\nfrom .sizes import A\n"
+            b"found = A**2, s.B, load('sizes').ASKED\n",
+        }
+    )
+    sizes = {}
+    exec(lean["sizes.py"], sizes)
+    assert {name for name in sizes if name[0] != "_"} == {"ASKED", "twice"}
+    # Any import that was left would fail here.
+    user = {"load": lambda name: SimpleNamespace(**sizes)}
+    exec(lean["user.py"], user)
+    assert user["found"] == (9, -6, 7)

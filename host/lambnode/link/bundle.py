@@ -1,8 +1,6 @@
 """The firmware as files: its sources, and .mpy files for a board's architecture."""
 
-import ast
 import hashlib
-import re
 import subprocess
 import tempfile
 from importlib.metadata import version
@@ -12,6 +10,7 @@ import mpy_cross
 
 import lambfw
 from lambnode.errors import NodeError
+from lambnode.link.lean import lean_sources
 from lambnode.link.payload import Payload
 
 _PACKAGE = Path(lambfw.__file__).parent
@@ -29,10 +28,6 @@ _ARCHITECTURES = {
     11: "rv32imc",
 }
 _MPY_VERSION = (6, 3)
-# MicroPython's compiler knows const and the pointers by name.
-_CPYTHON_ONLY = re.compile(
-    rb"TYPE_CHECKING = False|if TYPE_CHECKING:|from micropython import const|from \.pointers .*"
-)
 
 
 class Firmware:
@@ -49,8 +44,8 @@ class Firmware:
         """Always by mpy-cross, since the boards' own compilers have miscompiled viper."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            for name, source in self.sources.items():
-                (folder / name).write_bytes(_for_board(source))
+            for name, source in lean_sources(self.sources).items():
+                (folder / name).write_text(source)
                 # Line numbers and file names would cost heap.
                 flags = (f"-march={architecture}", "-O3", "-s", name.removesuffix(".py"))
                 compiler = mpy_cross.run(
@@ -60,16 +55,6 @@ class Firmware:
                 if compiler.returncode:
                     raise NodeError(f"{name} does not compile for {architecture}: {complaint}")
             return {path.name: path.read_bytes() for path in sorted(folder.glob("*.mpy"))}
-
-
-def _for_board(source: bytes) -> bytes:
-    """Blanks the statements that only CPython needs, each of which would cost a board heap."""
-    lines = source.splitlines()
-    for statement in ast.parse(source).body:
-        first = statement.lineno - 1
-        if _CPYTHON_ONLY.fullmatch(lines[first]):
-            lines[first : statement.end_lineno] = [b""] * len(lines[first : statement.end_lineno])
-    return b"\n".join(lines) + b"\n"
 
 
 def architecture(mpy: int, port: str) -> str:
