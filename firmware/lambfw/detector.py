@@ -19,16 +19,25 @@ _LEAST_INDEX = const(3)
 # 37,000 on a single path. The first measured delamination leaves 43,000, and ice 85,000.
 _GROSS_INDEX = const(28000)
 _GROSS_ON_ONE_PATH = const(24000)
+# What a simulated plate leaves on its first arrivals 30 K from its only baseline, and
+# half of the least that a measured delamination leaves.
+_STRETCHED_INDEX = const(8000)
 # The indices of noise under which the echoes of a small damage begin to sink, and are lost.
 _DIMMING_NOISE = const(30)
 _HIDING_NOISE = const(200)
-# These are ratios, in OCTAVEs: shading over the typical path's timing, and over the mean path's.
+# At this noise, the part of a small damage that is hidden equals the part that shows.
+_HALVING_NOISE = const(700)
+# These are ratios, in OCTAVEs: shading over the typical path's timing.
 _SHADING_LEVEL = const(512)
-_FEW_SHADING_LEVEL = const(205)
 # The same where phases cannot be trusted, and each path's own warmth must stand in for them.
-_UNTIMED_LEVEL = const(1200)
+_UNTIMED_LEVEL = const(1075)
+# Just above the highest of 1,900 simulated smooth changes on six paths, and of 600 on three.
+_FEW_SHADING_LEVEL = const(275)
+_THREE_PATH_LEVEL = const(870)
 # Echoes over what the typical first arrival suffered. Measured loads reach 2.3 octaves.
 _SPARING_LEVEL = const(690)
+# A gradient can spare most paths' timing by chance, but a damage's mean is within this of typical.
+_UNEVEN_LEVEL = const(1280)
 # What a coherence of 1 adds to the evidence. Few paths are often coherent by chance, and get half.
 _COHERENCE_OCTAVES = const(12)
 # Under this many paths, the typical one can be quiet by chance.
@@ -58,8 +67,11 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     # Where noise hides the echoes, the shadows on the strong first arrivals still show.
     noise = median(noises)
     if noise > _HIDING_NOISE:
-        # Noise also fills the quiet parts, so what stands above it there counts wherever it is.
+        # Noise also fills the quiet parts, so what stands above it counts wherever it is.
         masked += whole * min(noise, 1000) // 1600
+        # The louder the noise, the smaller the share of a damage that does.
+        loudness = 16 * min(noise, 3 * _HALVING_NOISE) // _HALVING_NOISE
+        masked = max(masked, (whole - chance) * loudness * loudness >> 8)
     if noise > _HIDING_NOISE or (noise > _DIMMING_NOISE and whole > chance):
         shade = shading(comparison, ends, paths)
         if 2 * shade > masked and (
@@ -83,6 +95,16 @@ def gross_index(paths: int) -> int:
     return _GROSS_INDEX + _GROSS_ON_ONE_PATH // paths
 
 
+def is_only_stretched(comparison: Comparison, paths: "list[int]", whole: int, strict: bool) -> bool:
+    """Far from the baseline, or under a steep gradient, only the first arrivals still match."""
+    early = []
+    for path in paths:
+        comparison.fit(path, True)
+        early += comparison.column(figures.FIRST, [path])
+        comparison.fit(path)
+    return mean(early) < min(_STRETCHED_INDEX, whole // (40 if strict else 10))
+
+
 def by_transducer(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[list[int]]":
     """For each transducer, where its paths are in `paths`."""
     found: dict[int, list[int]] = {}
@@ -92,20 +114,25 @@ def by_transducer(ends: "list[tuple[int, int]]", paths: "list[int]") -> "list[li
     return [found[end] for end in sorted(found)]
 
 
-def less_transducers(values: "list[int]", groups: "list[list[int]]") -> "list[int]":
-    """What neither the whole chain nor any transducer explains, by medians."""
+def less_transducers(values: "list[int]", groups: "list[list[int]]", least: int = 0) -> "list[int]":
+    """What neither the whole chain explains, nor a transducer whose median is beyond `least`."""
     overall = median(values)
     values = [value - overall for value in values]
     for own in groups * 2:
         if len(own) >= _OWN_PATHS:
             shared = median([values[at] for at in own])
-            for at in own:
+            for at in own if abs(shared) > least else ():
                 values[at] -= shared
     return values
 
 
 def wrapped(angle: int) -> int:
     return (angle + HALF_TURN) % (2 * HALF_TURN) - HALF_TURN
+
+
+def warmth_by_phase(phases: "list[int]", rates: "list[int]") -> int:
+    """In millikelvins, from each path's phase and the phase that a kelvin adds."""
+    return median([1000 * phase // (rate or -1) for phase, rate in zip(phases, rates)])
 
 
 def _index(change: int) -> int:
@@ -163,8 +190,8 @@ def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int, 
     ]
     # The first arrivals give the temperature more finely than the echoes, which damage disturbs.
     early = [wrapped(phase - late) for phase in early]
-    rates = [rate or -1 for rate in column(figures.EARLY_RATE, paths)]
-    early_mc = median([1000 * phase // rate for phase, rate in zip(early, rates)])
+    rates = column(figures.EARLY_RATE, paths)
+    early_mc = warmth_by_phase(early, rates)
     beyond = [
         (_index(phase - rate * early_mc // 1000) >> 2) * (share >> 4) // 64
         for phase, rate, share in zip(early, rates, column(figures.EARLY_SHARE, paths))
@@ -194,29 +221,35 @@ def has_a_place(
 ) -> bool:
     """Whether a scatterer explains the change better than anything smooth or widespread does."""
     firsts, noises = (comparison.column(each, paths) for each in (figures.FIRST, figures.NOISE))
-    echo = mean(comparison.column(figures.ECHO, paths))
-    if log2(echo + 1) - _typical(firsts) < _SPARING_LEVEL:
+    echo, shade = mean(comparison.column(figures.ECHO, paths)), shading(comparison, ends, paths)
+    # Noise can hide the echoes, and leave the shadows alone to show.
+    sparing = log2((max(echo, shade) if median(noises) > _HIDING_NOISE else echo) + 1)
+    sparing -= _typical(firsts)
+    if sparing < _SPARING_LEVEL:
         return False
     overall, first, mean_first, own, early_mc = timing(comparison, paths)
-    lacking = (overall + first) // 2
-    if len(paths) >= FEW_PATHS:
+    # A damage can mislead the echoes or the first arrivals about warmth, but seldom both.
+    odd_mc = min(abs(beyond_probe_mc), abs(beyond_probe_mc + early_mc))
+    if len(paths) < 4:
+        # Three paths close no ring, and a gradient can spare two of them, so the third counts too.
+        odd = log2(_ODD_WARMTH_MC + 2 * odd_mc) - log2(_ODD_WARMTH_MC)
+        lacking = (overall + first + mean_first) // 4 + odd // 2 - sparing // 8
+        return log2(shade + _LEAST_INDEX) > lacking + _THREE_PATH_LEVEL
+    if len(paths) < FEW_PATHS:
+        lacking = (overall + first) // 2 + _FEW_SHADING_LEVEL
+        lacking += 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
+        weight = _COHERENCE_OCTAVES // 2
+    else:
         # Under the noise limit, a first arrival may have suffered more than it shows.
         spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
-        lacking = min(lacking + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
-    else:
-        # A damage can mislead the echoes or the first arrivals about warmth, but seldom both.
-        odd_mc = min(abs(beyond_probe_mc), abs(beyond_probe_mc + early_mc))
-        lacking += _FEW_SHADING_LEVEL + 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
+        timed = (overall + max(first, mean_first - _UNEVEN_LEVEL)) // 2 + _SHADING_LEVEL
+        lacking = min(timed, (own + spared) // 2 + _UNTIMED_LEVEL)
+        weight = _COHERENCE_OCTAVES
     # A damage that is far from every path shows in the echoes alone.
     late = mean(comparison.column(figures.WHOLE, paths)) // 32 + echo // 256
-    shade = shading(comparison, ends, paths)
     lacking -= log2(shade + late + _LEAST_INDEX)
-    # Three paths close no ring, and a gradient can spare two of them, so the third counts too.
-    if len(paths) < 4:
-        return lacking < 0 and log2(shade + _LEAST_INDEX) > mean_first
-    if lacking < 0:
-        return True
+    if lacking < 0 or lacking >= weight * OCTAVE:
+        return lacking < 0
     from .closure import coherence
 
-    weight = _COHERENCE_OCTAVES if len(paths) >= FEW_PATHS else _COHERENCE_OCTAVES // 2
     return lacking < weight * coherence(comparison, ends, paths)

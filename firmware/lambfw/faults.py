@@ -81,13 +81,16 @@ def has_steady_noise(comparison: Comparison, paths: "list[int]") -> bool:
         return False
     if 3 * steady < 2 * median(comparison.column(figures.NOISE, paths)):
         return False
+    # That of white noise under the taper, for points this far apart.
+    white = 4096 * comparison.step**2 // (8300 + comparison.step**2 * 5 // 9)
     paces, bursts = [], []
     for path in paths[:: len(paths) // 9 + 1]:
         comparison.fit(path)
-        paces.append(4096 - comparison.likeness(0, 1))
+        pace = 4096 - comparison.likeness(0, 1)
+        # The noise that is already known quickens an echo too, so its share is taken off.
+        index, noise = (comparison.column(f, [path])[0] for f in (figures.INDEX, figures.NOISE))
+        paces.append(pace + (pace - white) * min(noise, index // 2) // max(index - noise, noise, 1))
         bursts.append(4096 - comparison.likeness(1, 1))
-    # That of white noise under the taper, for points this far apart.
-    white = 4096 * comparison.step**2 // (8300 + comparison.step**2 * 5 // 9)
     # One echo less its fit can change nearly as fast, which the median of several paths does not.
     least = white if len(paths) < 3 else 3 * white // 4
     return median(paces) > max(least, 5 * median(bursts) // 4)
@@ -115,10 +118,15 @@ def weak_paths(
         # Most measurements have no path far enough out to be worth a search.
         if 400 * max(max(gains) - usual, usual - min(gains)) < WEAK_BOND_PERCENT * usual:
             return weak
+        # Nor does a damage's shadow move a whole transducer, and the import takes 20 ms.
+        groups = by_transducer(ends, paths)
+        furthest = max([abs(median([gains[at] for at in own]) - usual) for own in groups])
+        if 640 * furthest < WEAK_BOND_PERCENT * usual:
+            break
         from .transducers import weakest_bond
 
         phases = comparison.column(figures.PHASE, paths)
-        found = [paths[at] for at in weakest_bond(gains, phases, by_transducer(ends, paths))]
+        found = [paths[at] for at in weakest_bond(gains, phases, groups)]
         if not found:
             break
         weak += found

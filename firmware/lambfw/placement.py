@@ -4,14 +4,12 @@ from micropython import const
 
 from .arithmetic import median
 from .comparison import GAIN, PHASE, RATE, Comparison
-from .detector import by_transducer, less_transducers
+from .detector import by_transducer, less_transducers, warmth_by_phase
 from .locator import Locator
 from .vectors import ONE, phasor, turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from .model import Model
     from .verdict import Verdict
 
@@ -24,30 +22,13 @@ _OWN_GAIN = const(110)
 _OWN_PHASE = const(110)
 
 
-def _shared(values: "list[int]", groups: "list[list[int]]", least: int) -> "list[int]":
-    """What the whole chain shows, and each transducer that stands out by more than `least`."""
-    shared = [median(values)] * len(values)
-    for own in groups:
-        excess = median([values[at] - shared[at] for at in own])
-        for at in own if abs(excess) > least else ():
-            shared[at] += excess
-    return shared
-
-
 class Placer:
     def __init__(self, model: "Model", comparison: Comparison, frugal: bool) -> None:
         self._ends, self._comparison = model.paths, comparison
         # A path's curve is shorter than its spectrum, so it covers only what has been read.
         self._locator = Locator(model, comparison.baseline.spectra if frugal else None)
 
-    def place(
-        self,
-        verdict: "Verdict",
-        paths: "list[int]",
-        fitted_mc: int,
-        signal_mc: int,
-        feed: "Callable[[], object]",
-    ) -> None:
+    def place(self, verdict: "Verdict", paths: "list[int]", fitted_mc: int, signal_mc: int) -> None:
         """Fitting each path by itself would swallow part of the damage's own wave.
 
         So a path takes only the gain and the phase that its two transducers show on all theirs,
@@ -57,10 +38,7 @@ class Placer:
         baseline, extractor, column = comparison.baseline, comparison.extractor, comparison.column
         if not any(comparison.shifts):
             # A damage disturbs the paths' stretch far more than their phase.
-            turns = zip(column(PHASE, paths), column(RATE, paths))
-            by_phase_mc = fitted_mc + median(
-                [1000 * phase // (rate or -1) for phase, rate in turns]
-            )
+            by_phase_mc = fitted_mc + warmth_by_phase(column(PHASE, paths), column(RATE, paths))
             if abs(by_phase_mc - signal_mc) < _AGREEMENT_MC:
                 signal_mc = by_phase_mc
         warmer_mc = baseline.choose(signal_mc) - fitted_mc
@@ -71,15 +49,17 @@ class Placer:
         ]
         groups = [own for own in by_transducer(self._ends, paths) if len(own) > 4]
         uneven = median([abs(own) for own in less_transducers(phases, groups)]) > _UNEVEN_PHASE
-        gains = _shared(gains, groups, _OWN_GAIN)
-        shared_phases = _shared(phases, groups, _OWN_PHASE)
+        own_gains = less_transducers(gains, groups, _OWN_GAIN)
+        own_phases = less_transducers(phases, groups, _OWN_PHASE)
         locator.begin(signal_mc)
         for at, path in enumerate(paths):
             comparison.evaluate(path, False)
-            re, im = phasor((phases if uneven or comparison.shifts[path] else shared_phases)[at])
+            re, im = phasor(
+                phases[at] - (0 if uneven or comparison.shifts[path] else own_phases[at])
+            )
             turn(0, 0, baseline.value, baseline.cells, re, im, ONE, 0)
-            baseline.residual(path, max(gains[at], 0), extractor)
+            baseline.residual(path, max(gains[at] - own_gains[at], 0), extractor)
             extractor.envelope()
             locator.add(path, extractor, 0)
-        feed()
-        locator.finish(verdict, feed)
+        comparison.feed()
+        locator.finish(verdict, comparison.feed)

@@ -17,6 +17,7 @@ from .envelope import Extractor
 from .inspector import Inspector
 from .model import Model
 from .roughness import Cleaner
+from .settling import settle
 from .tables import rounded
 from .verdict import (
     CHANGED,
@@ -33,19 +34,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# The fit is linear in temperature, so within this a further pass changes nothing.
-SETTLED_MC = const(300)
-PASSES = const(7)
-# This many paths find the temperature before all are fitted.
-_SCOUTS = const(7)
 # No probe on the plate is this far off. Losing 1.5 % of the matrix's stiffness seems 5 K warmer.
 _DISAGREEMENT_MC = const(5500)
 # In millionths: the usual limit of scatter, and the index under which a path is this structure's.
 _USUAL_LIMIT = const(120)
 _LIKE_INDEX = const(50000)
-# What a simulated plate leaves on its first arrivals 30 K from its only baseline, and
-# half of the least that a measured delamination leaves.
-_STRETCHED_INDEX = const(8000)
 _PLACED_MULTIPLE = const(3)
 _UNCERTAIN = "the baseline is too uncertain at this temperature to tell"
 _FIGURES = (("distance", 3), ("threshold", 3), ("di_mean", 6), ("di_mean_raw", 6))
@@ -67,9 +60,10 @@ def scatter_limits(settings: dict, paths: int) -> "tuple[int, int, bool]":
 def bearable_noise(limit: int, points: int, paths: int) -> int:
     """The index of noise through which damage of that scatter still shows.
 
-    Few paths also measure their noise too roughly to tell a damage's energy from it.
+    Few paths measure their noise too roughly to tell a damage's energy from it. Points past the
+    first echoes add noise alone.
     """
-    return max(limit, _USUAL_LIMIT) * points * min(paths, 8) // 32
+    return max(limit, _USUAL_LIMIT) * min(points, 96) * min(paths, 8) // 32
 
 
 class ResidualInspector(Inspector):
@@ -85,7 +79,7 @@ class ResidualInspector(Inspector):
         self.spectra = self._baseline.spectra
         # The temperature that the signals show, where they could be compared with the baseline.
         self.signal_mc: int | None = None
-        # The one at which the paths were fitted: within SETTLED_MC of it, or at the spline's end.
+        # The one at which the paths were fitted: within 0.3 K of it, or at the spline's end.
         self.fitted_mc = 0
         self._placer = None
         if model.settings["locator"]:
@@ -113,7 +107,7 @@ class ResidualInspector(Inspector):
     def _judge(self, verdict: Verdict, feed: "Callable[[], object]") -> None:
         self.worth_keeping, self.resembles, self.signal_mc = False, False, None
         self._values: list[int | None] = [None] * len(_FIGURES)
-        self._feed = self.comparison.feed = feed
+        self.comparison.feed = feed
         self._paths = [path for path in range(len(self.usable)) if self.usable[path]]
         self._leave_out([])
         verdict.state, verdict.reason = self._obstacle() or self._compare(verdict)
@@ -163,52 +157,6 @@ class ResidualInspector(Inspector):
         self.worth_keeping = not any(self.comparison.shifts)
         return OUT_OF_RANGE, outside_range(at_mc, settings["trusted_mc"])
 
-    def _search(self, scouts: "list[int]") -> int:
-        """Without a thermometer: the temperature at which a few paths match best."""
-        baseline, trials = self._baseline, []
-        for third in range(3 * baseline.segments + 1):
-            at_mc = baseline.choose(baseline.first_mc + third * baseline.step_mc // 3)
-            trials.append((median([-baseline.correlation(p, p)[0] for p in scouts]), at_mc))
-            self._feed()
-        return min(trials)[1]
-
-    def _fit(self, paths: "list[int]") -> int:
-        """Fit these paths, each at its own trigger. Returns how much warmer the best ones are."""
-        comparison = self.comparison
-        for path in paths:
-            comparison.fit(path)
-        indices = comparison.column(figures.INDEX, paths)
-        most = 4 * min(indices) + faults.SAME_SHAPE
-        matching = [path for path, index in zip(paths, indices) if index <= most]
-        return median(comparison.column(figures.WARMTH, matching))
-
-    def _settle(self) -> int:
-        """Fit every path at the temperature that their signals agree on, and return that."""
-        paths, next_mc = self._paths, self.temperature_mc
-        scouts = paths[:: (len(paths) - 1) // _SCOUTS + 1]
-        if next_mc is None or not self.model.settings["thermometer"]:
-            next_mc = self._search(scouts)
-        at_mc = self._baseline.choose(next_mc)
-        for left in range(PASSES - 1, -1, -1):
-            warmer_mc = self._fit(scouts)
-            if not left:
-                break
-            moved, before_mc = faults.retime(self.comparison, scouts), at_mc
-            if abs(warmer_mc) >= SETTLED_MC:
-                at_mc = self._baseline.choose(at_mc + warmer_mc)
-            if at_mc == before_mc and not moved:
-                break
-        rest = [path for path in paths if path not in scouts]
-        for left in (2, 1, 0):
-            if rest:
-                self._fit(rest)
-                rest = faults.retime(self.comparison, rest) if left else []
-        if not self._cleaner.heard_steps and faults.is_rough_off_the_band(self.comparison, paths):
-            for path in paths:
-                self.comparison.noises[path] = 0
-            self._fit(paths)
-        return at_mc
-
     def _wiring_fault(self) -> str:
         """Leaves out the paths that are faulty. Names a fault that spoils the whole scan."""
         comparison, ends = self.comparison, self.model.paths
@@ -232,7 +180,12 @@ class ResidualInspector(Inspector):
 
     def _compare(self, verdict: Verdict) -> "tuple[str, str]":
         comparison, settings = self.comparison, self.model.settings
-        self.fitted_mc = self._settle()
+        probe_mc = self.temperature_mc if settings["thermometer"] else None
+        self.fitted_mc = settle(comparison, self._paths, probe_mc)
+        if not self._cleaner.heard_steps and faults.is_rough_off_the_band(comparison, self._paths):
+            for path in self._paths:
+                comparison.noises[path] = 0
+                comparison.fit(path)
         indices = sorted(comparison.column(figures.WHOLE, self._paths))
         # Even severe damage spares some paths. Another structure matches on none.
         self.resembles = indices[(len(indices) - 1) // 4] < _LIKE_INDEX
@@ -296,9 +249,12 @@ class ResidualInspector(Inspector):
         gain = median(comparison.column(figures.GAIN, paths))
         fair_gain = 7 * UNIT_GAIN <= 10 * gain <= 14 * UNIT_GAIN
         if whole > detector.gross_index(len(paths)) + allowance:
-            if outside and fair_gain and self._only_stretched(whole):
+            # Against a probe that reads within the range, warmth must explain the change well.
+            is_probed = settings["thermometer"] and (outside or len(paths) < 3)
+            if not (fair_gain and detector.is_only_stretched(comparison, paths, whole, is_probed)):
+                return DAMAGED, "the change is too large for anything but damage"
+            if outside:
                 return self._too_far(signal_mc)
-            return DAMAGED, "the change is too large for anything but damage"
         if (
             len(paths) > 2
             and faint > limit
@@ -326,33 +282,23 @@ class ResidualInspector(Inspector):
         known = recorded_mc[0] <= signal_mc <= recorded_mc[1] and allowance < limit
         fit_to_keep = settings["thermometer"] and not known and not any(comparison.shifts)
         if scatter > limit:
-            if whole <= allowance:
+            if max(whole, scatter) <= allowance:
                 self.worth_keeping = fit_to_keep
                 return OUT_OF_RANGE, _UNCERTAIN
             if len(paths) < 3:
                 return CHANGED, "the signals have changed, and so few paths cannot tell why"
             return CHANGED, "the change has no one place, as with a gradient, moisture or load"
         noise = median(comparison.column(figures.NOISE, paths))
-        if noise > bearable_noise(limit, comparison.points, len(paths)):
+        bearable = bearable_noise(limit, comparison.points, len(paths))
+        # Noise hides a part of the scatter, so near its limit less of it can be borne.
+        if noise > min(bearable, limit + 2 * bearable * (limit - scatter) // limit):
             return SENSOR_FAULT, "there is too much noise to rule out damage"
         self.worth_keeping = fit_to_keep
         return HEALTHY, ""
-
-    def _only_stretched(self, whole: int) -> bool:
-        """Far from the baseline the echoes no longer match, but the first arrivals still do."""
-        comparison, paths = self.comparison, self._paths
-        early = []
-        for path in paths:
-            comparison.fit(path, True)
-            early += comparison.column(figures.FIRST, [path])
-            comparison.fit(path)
-        # Against a probe that reads within the range, temperature must explain it better still.
-        share = 40 if self.model.settings["thermometer"] else 10
-        return mean(early) < min(_STRETCHED_INDEX, whole // share)
 
     def _place(self, verdict: Verdict) -> None:
         if self._placer is None:
             verdict.reason = verdict.reason or "this layout gives a state but no position"
         elif self.resembles:
             signal_mc = self.signal_mc or 0
-            self._placer.place(verdict, self._paths, self.fitted_mc, signal_mc, self._feed)
+            self._placer.place(verdict, self._paths, self.fitted_mc, signal_mc)

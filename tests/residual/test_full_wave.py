@@ -86,7 +86,5 @@ def test_nine_verdicts_in_ten_are_plain_over_all_the_mild_faults(faulty):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", sets.MILD_FAULTS)
-def test_nine_verdicts_in_ten_are_plain_under_each_mild_fault(faulty, fault, request):
-    if fault in ("five times the noise", "every trace's trigger"):
-        request.applymarker(pytest.mark.xfail(reason="a miss: see docs/results/detection.md"))
+def test_nine_verdicts_in_ten_are_plain_under_each_mild_fault(faulty, fault):
     assert share(states(faulty[fault]), "healthy", "damaged") >= 0.9

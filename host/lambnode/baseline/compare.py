@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lambfw.residual_method import PASSES, SETTLED_MC
+from lambfw.settling import PASSES, SETTLED_MC
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.baseline.curve import Baseline
 from lambnode.measurement import Pair
