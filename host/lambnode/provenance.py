@@ -26,6 +26,10 @@ def fingerprint(marks: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(marks)).hexdigest()[:12]
 
 
+def fingerprint_of(measurement: Measurement, pairs: Sequence[Pair]) -> str:
+    return fingerprint(trace_marks(measurement, pairs))
+
+
 def of_training(
     seed: int, names: Sequence[str], fingerprints: Sequence[str], labelled_mm: Iterable[Point]
 ) -> dict[str, Any]:
@@ -51,4 +55,4 @@ def has_taught(origin: Mapping[str, Any], measurement: Measurement, pairs: Seque
     known = (*origin.get("fingerprints", ()), *origin.get("learned_later", ()))
     if measurement.name and measurement.name in origin.get("measurements", ()):
         return True
-    return fingerprint(trace_marks(measurement, pairs)) in known
+    return fingerprint_of(measurement, pairs) in known

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from lambfw.residual_method import bearable_noise
-from lambnode.arrays import FloatArray
+from lambnode.arrays import BoolArray, FloatArray
 from lambnode.baseline import sensitivity
 from lambnode.baseline.compare import Compared, compare
 from lambnode.baseline.components import Components
-from lambnode.baseline.curve import Baseline
+from lambnode.baseline.curve import Baseline, within_span
 from lambnode.baseline.export import node_baseline, node_spectra
 from lambnode.baseline.reference import Reference
 from lambnode.errors import InputError
@@ -74,6 +74,10 @@ class ResidualModel:
             ends_c.append(end_c + outward * float(beyond_k[small].max(initial=_NEAREST_K)))
         ends_c += self.factor_range_c or ()
         return math.floor(10 * min(ends_c)) / 10, math.ceil(10 * max(ends_c)) / 10
+
+    def is_sure_at(self, temperatures_c: FloatArray | float) -> BoolArray:
+        """Whether the baseline there owes nothing to an extension that may have learned damage."""
+        return within_span(temperatures_c, (self.trained or self.baseline).temperatures_c)
 
     def describe(self) -> list[str]:
         """What to expect of it."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lambnode.arrays import ComplexArray, FloatArray
+from lambnode.arrays import BoolArray, ComplexArray, FloatArray
 from lambnode.band import Band
 from lambnode.baseline.drift import Drift, typical_phase, wave_share
 
@@ -25,6 +25,11 @@ _NOISES = np.geomspace(1e-7, 3e-2, 23)
 def correlation(first_c: ArrayLike, second_c: ArrayLike, length_k: float) -> FloatArray:
     """Rational quadratic, since late echoes drift faster than early packets."""
     return 1 / (1 + np.subtract.outer(first_c, second_c) ** 2 / (2 * length_k**2))
+
+
+def within_span(temperatures_c: FloatArray | float, known_c: FloatArray) -> BoolArray:
+    """Which lie among the known temperatures, or less than 0.5 K beyond them."""
+    return (temperatures_c > known_c.min() - 0.5) & (temperatures_c < known_c.max() + 0.5)
 
 
 @dataclass(frozen=True, eq=False)

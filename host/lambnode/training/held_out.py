@@ -8,6 +8,7 @@ import numpy as np
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray, IntArray
 from lambnode.baseline import Baseline, components
 from lambnode.baseline.components import Components
+from lambnode.baseline.curve import within_span
 from lambnode.baseline.fitting import Records, pooled
 from lambnode.baseline.reference import FEWEST_HELD_OUT, Reference
 from lambnode.baseline.replay import Finding, Replay
@@ -19,15 +20,11 @@ _FOLDS = 5
 _MOST_JUDGED_TRACES, _FEWEST_JUDGED = 2500, 30
 
 
-def _within(temperatures_c: FloatArray, others_c: FloatArray) -> BoolArray:
-    return (temperatures_c > others_c.min() - 0.5) & (temperatures_c < others_c.max() + 0.5)
-
-
 def _folds(at_c: FloatArray, runs: Sequence[str]) -> IntArray:
     """Whole runs where they overlap, since one run understates the scatter."""
     folds = np.unique(runs, return_inverse=True)[1] % _FOLDS
     covered = sum(
-        _within(at_c[folds == fold], at_c[folds != fold]).sum()
+        within_span(at_c[folds == fold], at_c[folds != fold]).sum()
         for fold in range(folds.max() + 1 if folds.any() else 0)
     )
     enough = covered >= max(FEWEST_HELD_OUT, len(at_c) / 3)
@@ -51,7 +48,7 @@ class HeldOut:
             self._baselines[fold] = replace(
                 draft.baseline, temperatures_c=temperatures_c, spectra=spectra, counts=counts
             )
-            surrounded |= (folds == fold) & _within(at_c, kept.temperatures_c)
+            surrounded |= (folds == fold) & within_span(at_c, kept.temperatures_c)
         self.rows = np.flatnonzero(surrounded)
         self._models: dict[int, ResidualModel] = {}
 
