@@ -64,6 +64,16 @@ def test_jitter_is_removed(plate, rng):
     assert states(plate, model, rng, [DAMAGE]) == {"damaged"}
 
 
+@pytest.mark.parametrize("jitter_samples", [0, 1])
+def test_a_load_neither_passes_for_jitter_nor_hides_it(plate, rng, jitter_samples):
+    def condition(at):
+        recorder = Recorder(jitter_samples=jitter_samples)
+        return Condition(load_percent=rng.uniform(-1, 1), recorder=recorder)
+
+    model = train(sweep(plate, rng, condition=condition), plate.layout, locate=False)
+    assert ("trigger that jitters" in summary(model)) == bool(jitter_samples)
+
+
 @pytest.mark.parametrize("stuck", [range(21), range(8, 14)], ids=["throughout", "for a while"])
 def test_a_stuck_probe_is_named_and_done_without(plate, rng, stuck):
     records = [
@@ -99,6 +109,7 @@ def test_it_learns_a_load_that_varies_among_the_records(plate, rng):
     plain, loaded = (
         train(each, plate.layout, locate=False) for each in (sweep(plate, rng), records)
     )
+    assert "jitters" not in summary(loaded)
     assert "healthy" not in states(plate, plain, rng, load_percent=0.3)
     assert states(plate, loaded, rng, load_percent=0.3) == {"healthy"}
     assert states(plate, loaded, rng, [DAMAGE], load_percent=0.3) <= {"damaged", "changed"}

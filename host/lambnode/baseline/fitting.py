@@ -36,7 +36,7 @@ class Records:
     """Shape (records, paths, bins)."""
     by_probe: bool
     """Whether a probe that works gave the temperatures their scale."""
-    retimed: bool
+    mistimed: bool
     """Whether errors of the trigger or the polarity were taken out."""
 
     def __getitem__(self, rows: BoolArray) -> "Records":
@@ -109,7 +109,7 @@ def refine_records(
     drift = Drift(
         float(temperatures_c[anchor]), stretch[:, None] * columns, amplitude[:, None] * columns
     )
-    return Records(temperatures_c, levelled, bool(believed.any()), bool(steps.retimed)), drift
+    return Records(temperatures_c, levelled, bool(believed.any()), steps.mistimed), drift
 
 
 def pooled(

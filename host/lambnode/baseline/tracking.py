@@ -5,6 +5,7 @@ neighbours the drift is small, and the steps add up to a smooth scale of warmth.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -36,8 +37,8 @@ class Track:
     """The damage index that each step's stretch leaves."""
     spectra: ComplexArray
     """The records, with any trigger's error and reversed polarity taken out."""
-    retimed: int
-    """The steps at which that was needed."""
+    mistimed: bool
+    """Whether a step needed that, and a load or a gradient would not explain it."""
 
     def summed(self) -> FloatArray:
         """Each record's stretch from the first."""
@@ -68,8 +69,15 @@ def _summit(scores: FloatArray, stretches: FloatArray) -> tuple[float, float]:
     return float(stretch), float(1 - top - offset * (after - before) / 4)
 
 
-def _step(band: Band, first: ComplexArray, second: ComplexArray) -> tuple[float, float, FloatArray]:
-    """The stretch, the mismatch that it leaves, and each trace's phase and delay in radians."""
+class _Step(NamedTuple):
+    stretch: float
+    mismatch: float
+    errors: FloatArray
+    """Each trace's phase and delay in radians, shape (2, paths)."""
+    mistimed: bool = False
+
+
+def _step(band: Band, first: ComplexArray, second: ComplexArray) -> _Step:
     radians = 2e-6 * np.pi * band.plan.carrier_hz * band.times_us
     # As on the node, the record's two ends do not count.
     inner = np.minimum(radians - radians[0], radians[-1] - radians) > min(
@@ -87,7 +95,7 @@ def _step(band: Band, first: ComplexArray, second: ComplexArray) -> tuple[float,
     stretch, mismatch = _summit(matches.real.mean(axis=0, dtype=float), stretches)
     free_stretch, free_mismatch = _summit(abs(matches).mean(axis=0, dtype=float), stretches)
     if mismatch < max(_MISTIMED_RATIO * free_mismatch, free_mismatch + _MISTIMED_INDEX):
-        return stretch, max(mismatch, 0), np.zeros((2, len(first)))
+        return _Step(stretch, max(mismatch, 0), np.zeros((2, len(first))))
 
     now *= np.exp(1j * free_stretch * radians)
     shapes = np.stack([band.smoothed(first), band.smoothed(first * band.off_carrier)], axis=2)
@@ -96,7 +104,10 @@ def _step(band: Band, first: ComplexArray, second: ComplexArray) -> tuple[float,
     # A delay turns each bin by its frequency. The stretch has already delayed the packets.
     delays = -(slope / level).imag - free_stretch * (abs(was) ** 2 @ radians)
     phases = np.angle(level * np.exp(1j * delays)) - delays
-    return free_stretch, max(free_mismatch, 0), np.array([phases, delays])
+    # A load or a gradient also turns each trace's phase, but by a stretch of the path's own.
+    own_mismatch = np.mean([_summit(row, stretches)[1] for row in matches.real.astype(float)])
+    mistimed = bool(own_mismatch >= _MISTIMED_RATIO * free_mismatch)
+    return _Step(free_stretch, max(free_mismatch, 0), np.array([phases, delays]), mistimed)
 
 
 def _timing_errors(errors: FloatArray, totals: FloatArray, mostly: bool) -> FloatArray:
@@ -112,12 +123,14 @@ def track(band: Band, spectra: ComplexArray) -> Track:
     starts, ends = _tree(spectra)
     stretches, mismatches = np.zeros((2, len(starts)))
     errors: FloatArray = np.zeros((len(spectra), 2, spectra.shape[1]))
-    retimed = 0
+    retimed, mistimed = 0, False
     for number, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        stretches[number], mismatches[number], error = _step(band, spectra[start], spectra[end])
-        errors[end] = errors[start] + error
-        retimed += bool(error.any())
-    steps = Track(starts, ends, stretches, mismatches, spectra, retimed)
+        step = _step(band, spectra[start], spectra[end])
+        stretches[number], mismatches[number] = step.stretch, step.mismatch
+        errors[end] = errors[start] + step.errors
+        retimed += bool(step.errors.any())
+        mistimed |= step.mistimed
+    steps = Track(starts, ends, stretches, mismatches, spectra, mistimed)
     if not retimed:
         return steps
     errors = _timing_errors(errors, steps.summed(), mostly=2 * retimed > len(starts))

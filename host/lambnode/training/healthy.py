@@ -145,10 +145,12 @@ class HealthyFit:
                     f"The probe seems stuck or wrong in {named(self._scans, wrong)}. Or a load "
                     "passes for warmth there. The signals gave their temperatures."
                 )
-        if records.retimed:
+        if records.mistimed:
+            # One or two paths have no others to tell a delay of their own from a stretch.
+            or_load = " or a load that varies" if len(self._pairs) < 3 else ""
             self._remarks.append(
                 "Traces shift in time or polarity from record to record, as with a trigger that "
-                "jitters. They were brought into line."
+                f"jitters{or_load}. They were brought into line."
             )
 
     def with_limits(self, margin: float | None, false_alarm_rate: float) -> ResidualModel:
