@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from lambfw.residual_method import bearable_noise
+from lambfw.vectors import RADIAN
 from lambnode.arrays import BoolArray, FloatArray
 from lambnode.baseline import sensitivity
-from lambnode.baseline.compare import Compared, compare
+from lambnode.baseline.compare import Compared, compare, on_time
 from lambnode.baseline.components import Components
 from lambnode.baseline.curve import Baseline, within_span
 from lambnode.baseline.export import node_baseline, node_spectra
 from lambnode.baseline.reference import Reference
+from lambnode.baseline.replay import finding_of
 from lambnode.errors import InputError
 from lambnode.inspection import Judge
 from lambnode.layout import Layout
@@ -247,12 +249,17 @@ def _components(model: StoredModel) -> Components | None:
 
 
 def residual_of(model: StoredModel, measurement: Measurement) -> Compared:
-    """In floating point, on the paths that the node finds usable."""
+    """In floating point, on the paths that the node finds usable, with a late trigger undone."""
     fitted = residual_model(model)
     judge = Judge(model)
-    judge(measurement)
+    verdict = judge(measurement)
     inspector: Any = judge.inspector()
     spectra, usable = node_spectra(bytes(inspector.spectra), len(model.pairs))
     if not usable.any() or inspector.signal_mc is None:
         raise InputError(f"{measurement.name}: its paths or its temperature allow no residual.")
-    return compare(fitted.baseline, model.pairs, spectra, inspector.signal_mc / 1e3, usable)
+    finding = finding_of(inspector, verdict["state"], verdict["reason"])
+    # A damage delays the few paths that cross it, and that belongs to its residual.
+    if finding.retimed:
+        delays = np.array(inspector.comparison.shifts) / RADIAN
+        spectra = on_time(model.band, spectra, fitted.baseline.at(finding.signal_c), delays)
+    return compare(fitted.baseline, model.pairs, spectra, finding.signal_c, usable)

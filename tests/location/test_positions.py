@@ -10,7 +10,7 @@ from lambnode.evaluation import evaluate_model
 from lambnode.inspection import Judge, sharpened
 from lambnode.layout import ogw_layout
 from lambnode.location import FittedLocator
-from lambnode.simulation import Condition, Damage
+from lambnode.simulation import Condition, Damage, Recorder
 from lambnode.simulation.campaigns import Scene, check_set, record
 from lambnode.training import train
 from support.plates import trained
@@ -90,6 +90,17 @@ def test_the_host_sharpens_to_a_fraction_of_a_wavelength():
         verdict = sharpened(model, measurement, Judge(model)(measurement))
         place_mm = (verdict["host_x_mm"], verdict["host_y_mm"])
         assert math.dist(place_mm, measurement.label.positions_mm[0]) < 2
+
+
+@pytest.mark.parametrize(
+    "recorder", [Recorder(late_samples=2), Recorder(jitter_samples=2)], ids=["late", "jitter"]
+)
+def test_the_host_sharpens_through_a_trigger_that_is_off(recorder):
+    plate, model = trained("irregular", 2)
+    rng, condition = np.random.default_rng(1), Condition(recorder=recorder)
+    measurement = plate.measure(33, [Damage(430, 150)], rng=rng, condition=condition)
+    verdict = sharpened(model, measurement, Judge(model)(measurement))
+    assert math.dist((verdict["host_x_mm"], verdict["host_y_mm"]), (430, 150)) < 1
 
 
 def test_labelled_records_teach_the_network_their_place():

@@ -7,6 +7,7 @@ import numpy as np
 
 from lambfw.residual_method import PASSES, SETTLED_MC
 from lambnode.arrays import BoolArray, ComplexArray, FloatArray
+from lambnode.band import Band
 from lambnode.baseline.curve import Baseline
 from lambnode.measurement import Pair
 
@@ -38,6 +39,20 @@ def _by_transducer(values: FloatArray, pairs: Sequence[Pair], usable: BoolArray)
         if np.sum(own & usable) >= OWN_PATHS:
             shared[own] += np.median(values[own & usable]) - overall
     return shared
+
+
+def on_time(
+    band: Band, spectra: ComplexArray, healthy: ComplexArray, delays: FloatArray
+) -> ComplexArray:
+    """The spectra without each trigger's error, of which `delays` is the node's measure.
+
+    That is in radians of the carrier. It comes from the envelope, and is zero for a small error,
+    so the carrier's phase against `healthy` gives the rest.
+    """
+    per_radian = 1j * (1 + band.off_carrier)
+    nearly = spectra * np.exp(delays[:, None] * per_radian)
+    phases = np.angle(np.sum(band.smoothed(nearly) * band.smoothed(healthy).conj(), axis=1))
+    return nearly * np.exp(-phases[:, None] * per_radian)
 
 
 def compare(
