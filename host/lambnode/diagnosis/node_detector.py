@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from lambnode import upkeep
-from lambnode.compensation import Factors, save_factors
+from lambnode.compensation import Factors
 from lambnode.compensation.methods import Match
 from lambnode.compensation.survey import Survey, temperatures_c
 from lambnode.inspection import Judge, Verdict
@@ -42,9 +40,7 @@ class NodeDetector:
         if factors:
             for scan in survey.healthy:
                 scan.require_temperature_c()
-            with TemporaryDirectory() as folder:
-                save_factors(factors, file := Path(folder) / "factors.json")
-                self.model = self._train(source, replace(self._options, factors=file))
+            self.model = self._train(source, replace(self._options, factors=factors))
         elif np.isfinite(temperatures_c(survey.healthy)).all():
             self.model = self._train(source, self._options)
         else:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +20,17 @@ from lambnode.training.healthy import HealthyFit
 from lambnode.training.scans import Scan, probes_c, read_scan, sound
 from lambnode.training.source import Source
 
+if TYPE_CHECKING:
+    from lambnode.compensation import Factors
+
 MOST_PERIODS = 128
 """Later echoes drift by radians for each kelvin, so no baseline of a useful size follows them."""
 
 
 @dataclass(frozen=True)
 class ResidualOptions:
-    factors: Path | str | None = None
+    factors: "Factors | Path | str | None" = None
+    """From smaller specimens, or the file that holds them."""
     margin: float | None = None
     """The mean damage index of the smallest damage worth reporting."""
     false_alarm_rate: float = 1e-3
@@ -80,11 +85,12 @@ def train_residual(
 ) -> StoredModel:
     """Records without a label count as healthy. Damaged ones with a position teach the network."""
     layout, pairs = source.layout, source.checked(paths or source.first.pairs)
-    factors = None
-    if options.factors:
+    factors = options.factors or None
+    if isinstance(factors, Path | str):
         from lambnode.compensation import load_factors
 
-        factors = load_factors(options.factors)
+        factors = load_factors(factors)
+    if factors:
         factors.groups_of(layout, pairs)
 
     read = source.on_shared_band(lambda band: partial(read_scan, band, pairs), pairs, MOST_PERIODS)
