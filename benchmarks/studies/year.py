@@ -12,10 +12,11 @@ import numpy as np
 import lambnode  # noqa: F401  (installs the stand-in that the firmware imports)
 from lambfw.config import DEFAULTS
 from lambnode.inspection import Judge
+from lambnode.link.holdings import KeptSpectra
 from lambnode.simulation import Damage, Plate, history
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
-from lambnode.upkeep import Candidate, extend
+from lambnode.upkeep import candidates_kept, extend
 
 PER_DAY = 4
 DAMAGE_DAY = 183
@@ -35,20 +36,24 @@ def simulate_year(seed, days=365, damage_day=DAMAGE_DAY):
     model = train(list(record(plate, healthy_sweep(16, 20, 9))), plate.layout, locate=False)
     times = np.arange(days * PER_DAY) / PER_DAY
     temperatures_c = weather_c(times, rng)
-    states, kept = [], {}
+    log, kept = [], {}
     for day, at_c, condition in zip(
         times, temperatures_c, history(times, temperatures_c), strict=True
     ):
-        if day % 7 == 0 and (extension := extend(model, list(kept.values()))).taken_c:
-            model, kept = extension.model, {}
+        if day % 7 == 0 and kept:
+            since = log[min(each.sequence for each in kept.values()) :]
+            extension = extend(model, candidates_kept(model, kept.values(), since))
+            if extension.taken_c:
+                model, kept = extension.model, {}
         judge = Judge(model)
         damages = [damage] * bool(day >= damage_day)
-        states.append(judge(plate.measure(at_c, damages, rng=rng, condition=condition))["state"])
+        verdict = judge(plate.measure(at_c, damages, rng=rng, condition=condition))
+        log.append(verdict | {"sequence": len(log) + 1})
         inspector = judge.inspector()
         if inspector.worth_keeping:
             at_mc, spectra = inspector.temperature_mc, bytes(inspector.spectra)
-            kept.setdefault(at_mc // 1000, Candidate.from_node(model, at_mc, spectra))
-    return times, np.array(states), model
+            kept.setdefault(at_mc // 1000, KeptSpectra(spectra, model.node.ident, at_mc, len(log)))
+    return times, np.array([verdict["state"] for verdict in log]), model
 
 
 def confirmed(states):
