@@ -12,7 +12,6 @@ from lambnode.compensation.comparison import compare_cases, reductions_percent
 from lambnode.compensation.fitting import fit_factors
 from lambnode.compensation.stretch import damage_indices, fit_stretch, warp
 from lambnode.compensation.survey import Settings, Survey
-from lambnode.diagnosis.monitor import Monitor
 from lambnode.inspection import Judge, inspect
 from lambnode.layout import Layout
 from lambnode.layout_file import load_layout
@@ -274,14 +273,3 @@ def delamination_indices(data, actuator):
     windows = np.tile([180, 331], (len(cool), 1))
     factors = fit_stretch(cool, warm, windows, samples_per_period=25)
     return [damage_indices(cool, warp(traces, factors), windows) for traces in (warm, damaged)]
-
-
-def pipe_alarms(data, method=None, **options):
-    """Detections of 29 and false alarms of 107, after training on the first 100 records."""
-    layout, measurements, damaged = pipe_records(data)
-    whole_us = (170, measurements[0].times_us[-1])
-    survey = Survey(layout, measurements[:100], Settings(window_us=whole_us))
-    monitor = Monitor(survey, method, **options)
-    alarms = np.array([monitor.inspect(each)["state"] != "healthy" for each in measurements[100:]])
-    damaged = damaged[100:]
-    return int(alarms[damaged].sum()), int(alarms[~damaged].sum())
