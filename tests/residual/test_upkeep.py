@@ -15,9 +15,9 @@ from lambnode.residuals import residual_model
 from lambnode.simulation import Condition, Damage, Plate, Recorder
 from lambnode.simulation.campaigns import healthy_sweep, record
 from lambnode.training import train
-from lambnode.upkeep import accept, candidates_in, extend
+from lambnode.upkeep import accept, candidates_in, candidates_on, extend
 from support.cli import run_cli
-from support.nodes import edited_firmware
+from support.nodes import edited_firmware, first
 
 FIRST, SECOND = Damage(130, 330), Damage(370, 160)
 
@@ -116,6 +116,37 @@ def test_far_temperatures_are_taken_after_a_healthy_return(rng):
         assert len(extend(model, candidates_in(model, [*met, back])).taken_c) == count
 
 
+def test_few_paths_reach_less_far(rng):
+    """Under the limit for many paths, all eight kelvins would be taken."""
+    plate, model = narrow_at(100, every=4)
+    met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 32)]
+    extension = extend(model, candidates_in(model, met))
+    assert len(model.pairs) == 3
+    assert extension.awaits_return and 3 < len(extension.taken_c) < 8
+
+
+def test_a_healthy_return_in_the_log_confirms_what_the_node_kept_before():
+    plate, model = narrow_at(100, every=4)
+    scene = Scene(plate, temperatures_c=[22])
+
+    def confirmed_after(at_c, state, damages=()):
+        scene.set(temperatures_c=[at_c], damages=damages)
+        first((v for v in node.verdicts() if abs(v["temperature_c"] - at_c) < 1), state=state)
+        warm = [each for each in candidates_on(model, node) if each.probe_c > 25]
+        return {round(each.probe_c): each.confirmed for each in warm}
+
+    with emulate("unix", scene) as board:
+        flash(model, board.port, interval_s=0.1)
+        with Node.open(board.port) as node:
+            assert confirmed_after(22, "healthy") == {}
+            assert confirmed_after(28, "out_of_range") == {28: False}
+            assert confirmed_after(22, "damaged", [Damage(250, 300, strength=4)]) == {28: False}
+            # Trusted, but beyond the records.
+            assert confirmed_after(19.4, "healthy") == {28: False}
+            assert confirmed_after(22, "healthy") == {28: True}
+            assert confirmed_after(31, "out_of_range") == {28: True, 31: False}
+
+
 @pytest.mark.parametrize(
     ("condition", "cause"),
     [
@@ -132,6 +163,13 @@ def test_accept_refuses_a_spoilt_scan(trained, rng, condition, cause, damages):
     plate, model = trained()
     with pytest.raises(InputError, match=cause):
         accept(model, [plate.measure(30, damages, rng=rng, condition=condition)])
+
+
+def test_accept_refuses_one_late_trace_of_a_healthy_structure(trained, rng):
+    plate, model = trained()
+    late = Condition(recorder=Recorder(late_samples=2, late_paths=[("T1", "T5")]))
+    with pytest.raises(InputError, match="trigger"):
+        accept(model, [plate.measure(30, rng=rng, condition=late)])
 
 
 def test_a_lasting_load_is_accepted_when_asked(trained, rng):

@@ -36,6 +36,8 @@ class Finding:
     gross: bool = False
     retimed: bool = False
     """Whether many paths came early or late, as with a trigger that is off."""
+    shifted: bool = False
+    """Whether any path did. A damage also delays those that cross it."""
     residuals: ComplexArray | None = None
     """Shape (paths, points), each with twice its index as its energy. Only where asked for."""
 
@@ -58,6 +60,7 @@ def finding_of(inspector: Any, state: str, reason: str, with_residuals: bool = F
         noise=float(np.median(comparison.column(figures.NOISE, paths))) / 1e6,
         gross=bool(gross),
         retimed=not gross and 4 * sum(map(bool, comparison.shifts)) > len(paths),
+        shifted=any(comparison.shifts),
         residuals=_residuals(inspector) if with_residuals else None,
     )
 

@@ -53,7 +53,8 @@ def _obstacle(fitted: ResidualModel, scan: _Scan, count: int, even_changed: bool
     if powers[-1] > _TONE_MULTIPLE * powers[-8]:
         return "it holds a steady tone. Remove the interference"
     # A load also delays whole traces.
-    if finding.retimed and verdict["state"] != CHANGED:
+    is_mistimed = finding.shifted if verdict["state"] == HEALTHY else finding.retimed
+    if is_mistimed and verdict["state"] != CHANGED:
         return "its trigger is off"
     if verdict["state"] == HEALTHY:
         smooth = finding.index - finding.noise > fitted.reference.margin / 3
