@@ -94,6 +94,15 @@ def narrow_at(carrier_khz, every=1):
             pytest.param(*each, marks=pytest.mark.slow)
             for each in itertools.product((40, 60, 100), (0.03, 0.04, 0.06, 0.12))
         ),
+        pytest.param(100, 0.25, marks=pytest.mark.slow),
+        pytest.param(
+            100,
+            0.15,
+            marks=[
+                pytest.mark.slow,
+                pytest.mark.xfail(strict=True, reason="whole within the reach, and too faint"),
+            ],
+        ),
     ],
 )
 def test_damage_that_grows_with_each_kelvin_is_not_learned(rng, carrier_khz, per_kelvin):
@@ -104,6 +113,14 @@ def test_damage_that_grows_with_each_kelvin_is_not_learned(rng, carrier_khz, per
 
     extension = extend(model, candidates_in(model, [grown(at_c + 0.5) for at_c in range(24, 60)]))
     assert Judge(extension.model)(grown(24 + 1 / per_kelvin))["state"] != "healthy"
+
+
+def test_nothing_is_taken_beyond_where_growth_has_shown(narrow, rng):
+    plate, model = narrow
+    met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 29)]
+    met[2] = plate.measure(26.5, [Damage(130, 330, strength=0.3)], rng=rng)
+    extension = extend(model, candidates_in(model, met))
+    assert (len(extension.taken_c), len(extension.refused_c)) == (2, 3)
 
 
 def test_far_temperatures_are_taken_after_a_healthy_return(rng):
@@ -117,12 +134,12 @@ def test_far_temperatures_are_taken_after_a_healthy_return(rng):
 
 
 def test_few_paths_reach_less_far(rng):
-    """Under the limit for many paths, all eight kelvins would be taken."""
+    """Under the limit for many paths, seven kelvins would be taken."""
     plate, model = narrow_at(100, every=4)
     met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 32)]
     extension = extend(model, candidates_in(model, met))
     assert len(model.pairs) == 3
-    assert extension.awaits_return and 3 < len(extension.taken_c) < 8
+    assert extension.awaits_return and 3 < len(extension.taken_c) < 7
 
 
 def test_a_healthy_return_in_the_log_confirms_what_the_node_kept_before():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +25,9 @@ _STRICTNESS = 0.6
 # A candidate is also compared with the baseline as it is known from this far back.
 _LAGS_K = (5, 10)
 # Extrapolation alone leaves a residual with a coherence of up to 0.02.
-_COHERENT = 0.05
+_COHERENT = 0.025
 # Growth stays hidden under an extrapolation's error of this many limits, on many paths and on few.
-_HIDING_LIMITS, _FEW_HIDING_LIMITS = 25, 5
+_HIDING_LIMITS, _FEW_HIDING_LIMITS = 8, 5
 # Where a baseline expects an index this large, its error hides a small damage from few paths.
 _BLIND_INDEX = 4e-4
 _PROBE_REACH_K = 4
@@ -93,8 +94,14 @@ def _is_too_far(fitted: ResidualModel, candidate: Candidate) -> bool:
     return not scatter <= most * fitted.reference.healthy_limit
 
 
-def _continuation(fitted: ResidualModel, candidate: Candidate) -> ComplexArray | None:
-    """The candidate at the baseline's own gains, if it is what the baseline predicts."""
+class _Continuation(NamedTuple):
+    spectra: ComplexArray
+    """The candidate's, at the baseline's own gains."""
+    has_grown: bool
+
+
+def _continuation(fitted: ResidualModel, candidate: Candidate) -> _Continuation | None:
+    """None unless the candidate is what the baseline predicts."""
     reference = fitted.reference
     found = compare(fitted.baseline, fitted.pairs, candidate.spectra, candidate.probe_c)
     # The float comparison is quick, and settles most of those that are still too far.
@@ -108,10 +115,20 @@ def _continuation(fitted: ResidualModel, candidate: Candidate) -> ComplexArray |
         or finding.scatter > _STRICTNESS * reference.healthy_limit
         or rise > _STRICTNESS * max(reference.margin, reference.healthy_limit)
         or _is_too_far(fitted, candidate)
-        or (not candidate.confirmed and _has_grown(fitted, candidate, (replay, finding)))
     ):
         return None
-    return fitted.baseline.at(found.temperature_c) + found.spectra / found.gains[:, None]
+    return _Continuation(
+        fitted.baseline.at(found.temperature_c) + found.spectra / found.gains[:, None],
+        not candidate.confirmed and _has_grown(fitted, candidate, (replay, finding)),
+    )
+
+
+def _short_of(
+    fitted: ResidualModel, waiting: list[Candidate], growth: Candidate
+) -> list[Candidate]:
+    """Beyond where growth has shown, the error of extrapolation would hide it again."""
+    outward = growth.probe_c - np.mean(fitted.recorded_c)
+    return [each for each in waiting if (each.probe_c - growth.probe_c) * outward < 0]
 
 
 def _refitted(
@@ -145,7 +162,10 @@ def _grown(
     taken: list[Candidate] = []
     while True:
         tried = [(each, _continuation(fitted, each)) for each in _within_reach(fitted, waiting)]
-        passed = {candidate: spectra for candidate, spectra in tried if spectra is not None}
+        for candidate, found in tried:
+            if found and found.has_grown:
+                waiting = _short_of(fitted, waiting, candidate)
+        passed = {each: found.spectra for each, found in tried if found and each in waiting}
         if not passed:
             return fitted, taken
         grown = _refitted(fitted, [each.probe_c for each in passed], list(passed.values()))
