@@ -25,8 +25,6 @@ _STRETCHED_INDEX = const(8000)
 # The indices of noise under which the echoes of a small damage begin to sink, and are lost.
 _DIMMING_NOISE = const(30)
 _HIDING_NOISE = const(200)
-# At this noise, the part of a small damage that is hidden equals the part that shows.
-_HALVING_NOISE = const(700)
 # These are ratios, in OCTAVEs: shading over the typical path's timing.
 _SHADING_LEVEL = const(512)
 # The same where phases cannot be trusted, and each path's own warmth must stand in for them.
@@ -36,10 +34,12 @@ _FEW_SHADING_LEVEL = const(275)
 _THREE_PATH_LEVEL = const(870)
 # Echoes over what the typical first arrival suffered. Measured loads reach 2.3 octaves.
 _SPARING_LEVEL = const(690)
-# A gradient can spare most paths' timing by chance, but a damage's mean is within this of typical.
-_UNEVEN_LEVEL = const(1280)
+# First arrivals move this much more than the paths' own warmth, unless their triggers are off.
+_UNEVEN_LEVEL = const(768)
 # What a coherence of 1 adds to the evidence. Few paths are often coherent by chance, and get half.
 _COHERENCE_OCTAVES = const(12)
+# Of OCTAVE. None of 2,300 simulated smooth changes on 15 paths or more passed 30.
+_SURE_COHERENCE = const(40)
 # Under this many paths, the typical one can be quiet by chance.
 FEW_PATHS = const(10)
 # There, signals that are this far from the probe's reading speak for a smooth change.
@@ -69,9 +69,6 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     if noise > _HIDING_NOISE:
         # Noise also fills the quiet parts, so what stands above it counts wherever it is.
         masked += whole * min(noise, 1000) // 1600
-        # The louder the noise, the smaller the share of a damage that does.
-        loudness = 16 * min(noise, 3 * _HALVING_NOISE) // _HALVING_NOISE
-        masked = max(masked, (whole - chance) * loudness * loudness >> 8)
     if noise > _HIDING_NOISE or (noise > _DIMMING_NOISE and whole > chance):
         shade = shading(comparison, ends, paths)
         if 2 * shade > masked and (
@@ -167,11 +164,11 @@ def shading(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     return max(mean(indices) - mean(column(figures.NOISE, paths)) // 40, 0)
 
 
-def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int, int, int]":
+def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, ...]":
     """How far the waves have moved, beyond one temperature for all, as logarithms of indices.
 
-    These are of the whole traces, of the typical and the mean first arrival, and of the paths' own
-    warmth. Last comes how much warmer the first arrivals seem than the whole traces.
+    These are of the whole traces, of the typical and the mean first arrival, and of the typical and
+    the mean path's own warmth. Last comes how much warmer the first arrivals seem than the rest.
     """
     column = comparison.column
     warmths = column(figures.WARMTH, paths)
@@ -204,6 +201,7 @@ def timing(comparison: Comparison, paths: "list[int]") -> "tuple[int, int, int, 
         _typical(beyond),
         log2(mean(beyond) + _LEAST_INDEX),
         _typical(stretches),
+        log2(mean(stretches) + _LEAST_INDEX),
         early_mc - common_mc,
     )
 
@@ -214,6 +212,17 @@ def spares_a_part(comparison: Comparison, paths: "list[int]") -> bool:
         sum(comparison.column(each, paths)) for each in (figures.STEADY, figures.INDEX)
     )
     return 8 * steady < index
+
+
+def has_one_source(
+    comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[int]"
+) -> bool:
+    """The one sign of a place that holds where the baseline itself may be wrong."""
+    if len(paths) < FEW_PATHS:
+        return False
+    from .closure import coherence
+
+    return coherence(comparison, ends, paths) > _SURE_COHERENCE
 
 
 def has_a_place(
@@ -227,14 +236,14 @@ def has_a_place(
     sparing -= _typical(firsts)
     if sparing < _SPARING_LEVEL:
         return False
-    overall, first, mean_first, own, early_mc = timing(comparison, paths)
+    overall, first, mean_first, own, mean_own, early_mc = timing(comparison, paths)
     # A damage can mislead the echoes or the first arrivals about warmth, but seldom both.
     odd_mc = min(abs(beyond_probe_mc), abs(beyond_probe_mc + early_mc))
     if len(paths) < 4:
         # Three paths close no ring, and a gradient can spare two of them, so the third counts too.
         odd = log2(_ODD_WARMTH_MC + 2 * odd_mc) - log2(_ODD_WARMTH_MC)
         lacking = (overall + first + mean_first) // 4 + odd // 2 - sparing // 8
-        return log2(shade + _LEAST_INDEX) > lacking + _THREE_PATH_LEVEL
+        return log2(shade + _LEAST_INDEX) > max(lacking + _THREE_PATH_LEVEL, mean_own - OCTAVE)
     if len(paths) < FEW_PATHS:
         lacking = (overall + first) // 2 + _FEW_SHADING_LEVEL
         lacking += 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
@@ -242,8 +251,9 @@ def has_a_place(
     else:
         # Under the noise limit, a first arrival may have suffered more than it shows.
         spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
-        timed = (overall + max(first, mean_first - _UNEVEN_LEVEL)) // 2 + _SHADING_LEVEL
-        lacking = min(timed, (own + spared) // 2 + _UNTIMED_LEVEL)
+        lacking = min((overall + first) // 2 + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
+        # A gradient across two rows of transducers spares every path between them: over half.
+        lacking = max(lacking, (min(mean_first, mean_own + _UNEVEN_LEVEL) + mean_own) // 2)
         weight = _COHERENCE_OCTAVES
     # A damage that is far from every path shows in the echoes alone.
     late = mean(comparison.column(figures.WHOLE, paths)) // 32 + echo // 256

@@ -23,6 +23,7 @@ from .verdict import (
     CHANGED,
     DAMAGED,
     HEALTHY,
+    NO_POSITION,
     NO_TEMPERATURE,
     OUT_OF_RANGE,
     SENSOR_FAULT,
@@ -40,6 +41,8 @@ _DISAGREEMENT_MC = const(5500)
 _USUAL_LIMIT = const(120)
 _LIKE_INDEX = const(50000)
 _PLACED_MULTIPLE = const(3)
+# Noise of this many limits hides over half of the smallest damage that is worth reporting.
+_BURYING_MULTIPLE = const(7)
 _UNCERTAIN = "the baseline is too uncertain at this temperature to tell"
 _FIGURES = (("distance", 3), ("threshold", 3), ("di_mean", 6), ("di_mean_raw", 6))
 
@@ -189,7 +192,7 @@ class ResidualInspector(Inspector):
         indices = sorted(comparison.column(figures.WHOLE, self._paths))
         # Even severe damage spares some paths. Another structure matches on none.
         self.resembles = indices[(len(indices) - 1) // 4] < _LIKE_INDEX
-        if self._allowance(self.fitted_mc) > mean(indices) > faults.SAME_SHAPE:
+        if self._excuse(self.fitted_mc) > mean(indices) > faults.SAME_SHAPE:
             return OUT_OF_RANGE, _UNCERTAIN
         if not (self.resembles or self.proven):
             return CHANGED, "the signals have never matched the model: is it this structure's?"
@@ -225,6 +228,13 @@ class ResidualInspector(Inspector):
         low_mc, high_mc = self.model.settings["trusted_mc"]
         return self._allowances[(clamped(at_mc, low_mc, high_mc) - low_mc + 500) // 1000]
 
+    def _excuse(self, signal_mc: int) -> int:
+        """A gross damage can mimic a temperature that the baseline hardly knows. A probe cannot."""
+        allowance, probe_mc = self._allowance(signal_mc), self.temperature_mc
+        if probe_mc is None or not self.model.settings["thermometer"]:
+            return allowance
+        return min(allowance, self._allowance(probe_mc))
+
     def _explain(self, scatter: int) -> "tuple[str, str]":
         comparison, settings, paths = self.comparison, self.model.settings, self._paths
         signal_mc, probe_mc = self.signal_mc or 0, self.temperature_mc or 0
@@ -248,20 +258,20 @@ class ResidualInspector(Inspector):
             faint = scatter
         gain = median(comparison.column(figures.GAIN, paths))
         fair_gain = 7 * UNIT_GAIN <= 10 * gain <= 14 * UNIT_GAIN
-        if whole > detector.gross_index(len(paths)) + allowance:
-            # Against a probe that reads within the range, warmth must explain the change well.
-            is_probed = settings["thermometer"] and (outside or len(paths) < 3)
-            if not (fair_gain and detector.is_only_stretched(comparison, paths, whole, is_probed)):
+        if whole > detector.gross_index(len(paths)) + self._excuse(signal_mc):
+            # Against a probe, or with no other path as a witness, warmth must explain it well.
+            strict = settings["thermometer"] if outside else len(paths) < 3
+            if not (fair_gain and detector.is_only_stretched(comparison, paths, whole, strict)):
                 return DAMAGED, "the change is too large for anything but damage"
             if outside:
                 return self._too_far(signal_mc)
-        if (
-            len(paths) > 2
-            and faint > limit
-            and scatter > surely
-            and 8 * (whole + faint) > allowance
-        ):
-            if detector.has_a_place(comparison, self.model.paths, paths, signal_mc - probe_mc):
+        if len(paths) > 2 and faint > limit and scatter > surely:
+            if (
+                self._has_a_place(signal_mc - probe_mc)
+                if 8 * (whole + faint) > allowance
+                else scatter > limit
+                and detector.has_one_source(comparison, self.model.paths, paths)
+            ):
                 self._scatter = faint
                 return DAMAGED, ""
         elif seasoned and scatter > max(limit, surely) and fair_gain and not outside:
@@ -288,17 +298,25 @@ class ResidualInspector(Inspector):
             if len(paths) < 3:
                 return CHANGED, "the signals have changed, and so few paths cannot tell why"
             return CHANGED, "the change has no one place, as with a gradient, moisture or load"
+        is_near = 2 < len(paths) < detector.FEW_PATHS and 2 * scatter > limit and whole > allowance
+        if is_near and self._has_a_place(signal_mc - probe_mc):
+            return CHANGED, "a faint change may have one place, and so few paths cannot tell"
         noise = median(comparison.column(figures.NOISE, paths))
         bearable = bearable_noise(limit, comparison.points, len(paths))
         # Noise hides a part of the scatter, so near its limit less of it can be borne.
-        if noise > min(bearable, limit + 2 * bearable * (limit - scatter) // limit):
+        bearable = min(bearable, limit + 2 * bearable * (limit - scatter) // limit)
+        # By chance, under a hundredth of the noise passes its limit. More may be a damage's tip.
+        if noise > (min(bearable, _BURYING_MULTIPLE * limit) if 50 * whole > noise else bearable):
             return SENSOR_FAULT, "there is too much noise to rule out damage"
         self.worth_keeping = fit_to_keep
         return HEALTHY, ""
 
+    def _has_a_place(self, beyond_probe_mc: int) -> bool:
+        return detector.has_a_place(self.comparison, self.model.paths, self._paths, beyond_probe_mc)
+
     def _place(self, verdict: Verdict) -> None:
         if self._placer is None:
-            verdict.reason = verdict.reason or "this layout gives a state but no position"
+            verdict.reason = verdict.reason or NO_POSITION
         elif self.resembles:
             signal_mc = self.signal_mc or 0
             self._placer.place(verdict, self._paths, self.fitted_mc, signal_mc)

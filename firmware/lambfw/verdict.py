@@ -15,6 +15,7 @@ CLIPPED = const(1)
 MISSING = const(2)
 
 NO_TEMPERATURE = "there is no valid temperature"
+NO_POSITION = "this layout gives a state but no position"
 
 
 def _decimal(value: "int | None", places: int) -> str:

@@ -168,12 +168,7 @@ def test_learning_widens_the_range(stringer, with_prior):
     ("settings_c", "between_c", "states"),
     [
         ([20, 25, 30, 35], 27.3, ["healthy", "damaged"]),
-        pytest.param(
-            [20, 60],
-            40,
-            ["out_of_range", "damaged"],
-            marks=pytest.mark.xfail(reason="the node's allowance in a 40 K gap exceeds the damage"),
-        ),
+        ([20, 60], 40, ["out_of_range", "damaged"]),
     ],
 )
 def test_a_gap_between_the_healthy_temperatures_is_no_damage(settings_c, between_c, states):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lambfw.detector import gross_index
 from lambnode.inspection import Judge
 from lambnode.layout import Layout
 from lambnode.simulation import Condition, Damage, Plate, Recorder, Sun, recorded
@@ -126,22 +127,39 @@ def test_an_inverted_transducer_is_left_out_and_moves_no_position(rng):
     assert (verdict["x_mm"], verdict["y_mm"]) == pytest.approx((310, 220), abs=15)
 
 
-LATE_MODE = pytest.mark.xfail(
-    strict=True, reason="2 K steps do not follow this plate's late A0, so the disc reads changed"
-)
+def six_of_the_twelve(carrier_khz, seed):
+    places_mm = dict(list(Plate.ogw().layout.transducers_mm.items())[::2])
+    plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(500, 500)), seed=seed)
+    records = list(record(plate, healthy_sweep(), **sampling(carrier_khz)))
+    return plate, Judge(train(records, plate.layout, locate=False))
 
 
-@pytest.mark.parametrize("carrier_khz", [30, 70, 100, 120, pytest.param(200, marks=LATE_MODE), 300])
+@pytest.mark.parametrize("carrier_khz", [30, 70, 100, 120, 200, 300])
 def test_each_carrier(rng, carrier_khz):
     """Two modes are about as strong at 100-120 kHz, and drift at different rates."""
-    places_mm = dict(list(Plate.ogw().layout.transducers_mm.items())[::2])
-    plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(500, 500)), seed=11)
-    fast = sampling(carrier_khz)
-    judge = Judge(train(list(record(plate, healthy_sweep(), **fast)), plate.layout, locate=False))
+    (plate, judge), fast = six_of_the_twelve(carrier_khz, 11), sampling(carrier_khz)
     for at_c in rng.uniform(20, 60, 3):
         assert judge(plate.measure(at_c, rng=rng, **fast))["state"] == "healthy"
         damage = Damage(*rng.uniform(120, 380, 2))
         assert judge(plate.measure(at_c, [damage], rng=rng, **fast))["state"] == "damaged"
+
+
+def test_a_gradient_that_leaves_as_much_as_gross_damage_is_not_damage(rng):
+    """The one across the two rows also spares nine paths of the fifteen, as a scatterer would."""
+    plate, judge = six_of_the_twelve(100, 7)
+    steep = [Condition(gradient_k=rise_k) for rise_k in ((10, 0), (0, 10), (7, 7))]
+    found = [judge(plate.measure(40, rng=rng, condition=each, **sampling(100))) for each in steep]
+    assert max(each["di_mean"] for each in found) > gross_index(15) / 1e6
+    assert {each["state"] for each in found} <= {"changed", "out_of_range"}
+
+
+def test_noise_that_buries_most_of_a_disc_does_not_make_it_healthy(rng):
+    plate, judge = six_of_the_twelve(150, 3)
+    for multiple in (5, 5, 5, 7, 7, 7, 10, 10):
+        noisy = Condition(recorder=Recorder(noise_v=multiple * plate.physics.noise_v))
+        damages = [Damage(*rng.uniform(120, 380, 2))]
+        measurement = plate.measure(40, damages, rng=rng, condition=noisy, **sampling(150))
+        assert judge(measurement)["state"] != "healthy"
 
 
 @pytest.mark.parametrize("carrier_khz", [30, 60, 120, 300])

@@ -51,3 +51,21 @@ def test_the_baseline_removes_99_6_percent_of_the_index_on_the_a0_packet(sweep):
     _, model, check = sweep
     raw, left = sets.sweep_index_removed(model, check)
     assert round(100 * (1 - left / raw), 1) >= 99.6
+
+
+def with_ice_scaled(trial, check, share):
+    """Each iced record, with that share of what it adds to the nearest healthy one."""
+    healthy = [each for each in check if trial.truths[each.name] == "healthy"]
+    for iced in check:
+        if trial.truths[iced.name] == "damaged":
+            near = min(healthy, key=lambda each: abs(each.temperature_c - iced.temperature_c))
+            traces_v = near.traces_v + share * (iced.traces_v - near.traces_v)
+            yield replace(iced, traces_v=traces_v, originals=())
+
+
+@pytest.mark.parametrize(("share", "state"), [(0.2, "changed"), (1.5, "damaged"), (2, "damaged")])
+def test_a_days_drift_on_one_path_is_no_alarm_and_heavier_ice_is(sweep, share, state):
+    """Stand-ins: a fifth of the ice has the index, 0.005, that this plate showed a day later."""
+    trial, model, check = sweep
+    trial = replace(trial, check=list(with_ice_scaled(trial, check, share)))
+    assert trial.states(trial.verdicts(model)) == {"damaged": {state: 16}}

@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 
-from lambfw.verdict import CHANGED, DAMAGED, HEALTHY, OUT_OF_RANGE
+from lambfw.verdict import CHANGED, DAMAGED, HEALTHY, NO_POSITION, OUT_OF_RANGE
 from lambnode.compensation.factors import Factors
 from lambnode.compensation.methods import Match
 from lambnode.compensation.survey import Survey
@@ -21,7 +21,6 @@ from lambnode.measurement import Measurement
 FALSE_ALARM_RATE = 1e-3
 METHODS = ("components", *PAPER_METHODS)
 """The first is the node's detector alone."""
-_NO_POSITION = "this layout gives a state but no position"
 
 
 class Monitor:
@@ -99,7 +98,7 @@ class Monitor:
 
     def _place(self, verdict: Verdict, match: Match) -> None:
         # The node says so of any model without a network, but here the image gives the position.
-        if verdict["reason"] == _NO_POSITION:
+        if verdict["reason"] == NO_POSITION:
             verdict["reason"] = ""
         if found := self._locator.image_of(match).estimate(self._field):
             verdict |= {key: round(getattr(found, key), 1) for key in ("x_mm", "y_mm", "radius_mm")}
