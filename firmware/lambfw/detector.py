@@ -29,8 +29,8 @@ _HIDING_NOISE = const(200)
 _SHADING_LEVEL = const(512)
 # The same where phases cannot be trusted, and each path's own warmth must stand in for them.
 _UNTIMED_LEVEL = const(1075)
-# Just above the highest of 1,900 simulated smooth changes on six paths, and of 600 on three.
-_FEW_SHADING_LEVEL = const(275)
+# At these, none of 1,900 simulated smooth changes on six paths has a place, nor of 600 on three.
+_FEW_SHADING_LEVEL = const(256)
 _THREE_PATH_LEVEL = const(870)
 # Echoes over what the typical first arrival suffered. Measured loads reach 2.3 octaves.
 _SPARING_LEVEL = const(690)
@@ -244,16 +244,17 @@ def has_a_place(
         odd = log2(_ODD_WARMTH_MC + 2 * odd_mc) - log2(_ODD_WARMTH_MC)
         lacking = (overall + first + mean_first) // 4 + odd // 2 - sparing // 8
         return log2(shade + _LEAST_INDEX) > max(lacking + _THREE_PATH_LEVEL, mean_own - OCTAVE)
+    # A gradient across two rows of transducers spares every path between them: over half.
+    uneven = (min(mean_first, mean_own + _UNEVEN_LEVEL) + mean_own) // 2
     if len(paths) < FEW_PATHS:
-        lacking = (overall + first) // 2 + _FEW_SHADING_LEVEL
-        lacking += 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
+        lacking = (overall + first) // 2 + 2 * OCTAVE * (odd_mc > _ODD_WARMTH_MC)
+        lacking = max(lacking, uneven) + _FEW_SHADING_LEVEL
         weight = _COHERENCE_OCTAVES // 2
     else:
         # Under the noise limit, a first arrival may have suffered more than it shows.
         spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
         lacking = min((overall + first) // 2 + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
-        # A gradient across two rows of transducers spares every path between them: over half.
-        lacking = max(lacking, (min(mean_first, mean_own + _UNEVEN_LEVEL) + mean_own) // 2)
+        lacking = max(lacking, uneven)
         weight = _COHERENCE_OCTAVES
     # A damage that is far from every path shows in the echoes alone.
     late = mean(comparison.column(figures.WHOLE, paths)) // 32 + echo // 256

@@ -265,10 +265,11 @@ class ResidualInspector(Inspector):
                 return DAMAGED, "the change is too large for anything but damage"
             if outside:
                 return self._too_far(signal_mc)
-        if len(paths) > 2 and faint > limit and scatter > surely:
+        if len(paths) > 2 and faint > limit:
+            # What the baseline gets wrong can pass for a place, but has no one source.
             if (
                 self._has_a_place(signal_mc - probe_mc)
-                if 8 * (whole + faint) > allowance
+                if scatter > surely and 8 * (whole + faint) > allowance
                 else scatter > limit
                 and detector.has_one_source(comparison, self.model.paths, paths)
             ):
@@ -306,7 +307,9 @@ class ResidualInspector(Inspector):
         # Noise hides a part of the scatter, so near its limit less of it can be borne.
         bearable = min(bearable, limit + 2 * bearable * (limit - scatter) // limit)
         # By chance, under a hundredth of the noise passes its limit. More may be a damage's tip.
-        if noise > (min(bearable, _BURYING_MULTIPLE * limit) if 50 * whole > noise else bearable):
+        if whole > max(noise // 50, limit // 5):
+            bearable = min(bearable, _BURYING_MULTIPLE * limit)
+        if noise > bearable:
             return SENSOR_FAULT, "there is too much noise to rule out damage"
         self.worth_keeping = fit_to_keep
         return HEALTHY, ""

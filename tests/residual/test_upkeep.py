@@ -134,12 +134,12 @@ def test_far_temperatures_are_taken_after_a_healthy_return(rng):
 
 
 def test_few_paths_reach_less_far(rng):
-    """Under the limit for many paths, seven kelvins would be taken."""
+    """Under the limit for many paths, all eight kelvins would be taken."""
     plate, model = narrow_at(100, every=4)
     met = [plate.measure(at_c + 0.5, rng=rng) for at_c in range(24, 32)]
     extension = extend(model, candidates_in(model, met))
     assert len(model.pairs) == 3
-    assert extension.awaits_return and 3 < len(extension.taken_c) < 7
+    assert extension.awaits_return and 3 < len(extension.taken_c) < 8
 
 
 def test_a_healthy_return_in_the_log_confirms_what_the_node_kept_before():

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from lambfw.detector import FEW_PATHS
 from lambfw.verdict import DAMAGED
 from lambnode.arrays import BoolArray, FloatArray, IntArray
 from lambnode.band import Band
@@ -158,7 +157,7 @@ class HealthyFit:
         """With too few held-out records, the noise beside the band stands in for their scatter."""
         margin = self._usual if margin is None else margin
         held_out, reference = self._held_out, self.model.reference
-        rows, bound, seasoned, placeless = held_out.sample(), 0.0, False, False
+        rows, bound, seasoned = held_out.sample(), 0.0, False
         findings = held_out.judged(rows, reference, with_residuals=True)
         compared = np.array([each.residuals is not None for each in findings], bool)
         if compared.sum() >= FEWEST_HELD_OUT:
@@ -173,9 +172,8 @@ class HealthyFit:
                 components=variation.components(usual),
                 mimicked_k=self._mimicked_k(rows, findings),
             )
-            apart = self._judged_apart(rows[compared], usual, variation, reference)
-            bound = healthy_bound(np.array([each.scatter for each in apart]), false_alarm_rate)
-            placeless = len(self._pairs) >= FEW_PATHS and all(f.state != DAMAGED for f in apart)
+            scatters = self._scatters(rows[compared], usual, variation, reference)
+            bound = healthy_bound(scatters, false_alarm_rate)
             seasoned = bool(
                 len(self._pairs) < 3
                 and usual.sum() >= _SEASONED_RECORDS
@@ -187,9 +185,6 @@ class HealthyFit:
                 f"{FEWEST_HELD_OUT + 2} or more. Record more, or give a margin."
             )
         healthy_limit, damage_limit = limits_from(bound, margin, self._usual, seasoned)
-        if placeless:
-            # The test for a place told all of this scatter from damage, so it need hide none.
-            damage_limit = min(damage_limit, healthy_limit)
         if bound > 2 * healthy_limit:
             self._remarks.append(
                 "The healthy records differ among themselves by nearly as much as that damage "
@@ -212,16 +207,17 @@ class HealthyFit:
         gaps_k = abs(np.array([each.signal_c for each in findings]) - readings_c[rows])
         return float(min(_GAP_MULTIPLE * np.nanquantile(gaps_k, 0.95), _MOST_MIMICKED_K))
 
-    def _judged_apart(
+    def _scatters(
         self, rows: IntArray, usual: BoolArray, variation: Variation, reference: Reference
-    ) -> list[Finding]:
-        """The usual records, each under components that it had no part in."""
+    ) -> FloatArray:
+        """Of the usual records, each under components that it had no part in."""
         blocks = in_blocks(len(rows)) if variation.count else np.zeros(len(rows), int)
-        findings = []
+        scatters = []
         for block in np.unique(blocks[usual]):
             others = replace(reference, components=variation.components(usual & (blocks != block)))
-            findings += self._held_out.judged(rows[usual & (blocks == block)], others)
-        return [each for each in findings if np.isfinite(each.scatter)]
+            findings = self._held_out.judged(rows[usual & (blocks == block)], others)
+            scatters += [each.scatter for each in findings]
+        return np.array(scatters)[np.isfinite(scatters)]
 
 
 def _millionths(indices: FloatArray) -> list[int]:
