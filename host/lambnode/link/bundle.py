@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import tempfile
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -42,19 +43,22 @@ class Firmware:
 
     def compiled(self, architecture: str) -> dict[str, bytes]:
         """Always by mpy-cross, since the boards' own compilers have miscompiled viper."""
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            for name, source in lean_sources(self.sources).items():
-                (folder / name).write_text(source)
-                # Line numbers and file names would cost heap.
-                flags = (f"-march={architecture}", "-O3", "-s", name.removesuffix(".py"))
-                compiler = mpy_cross.run(
-                    *flags, name, cwd=folder, stderr=subprocess.PIPE, text=True
-                )
-                complaint = compiler.communicate()[1]
-                if compiler.returncode:
-                    raise NodeError(f"{name} does not compile for {architecture}: {complaint}")
-            return {path.name: path.read_bytes() for path in sorted(folder.glob("*.mpy"))}
+        return dict(_compiled(tuple(self.sources.items()), architecture))
+
+
+@lru_cache(maxsize=4)
+def _compiled(sources: tuple[tuple[str, bytes], ...], architecture: str) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name, source in lean_sources(dict(sources)).items():
+            (folder / name).write_text(source)
+            # Line numbers and file names would cost heap.
+            flags = (f"-march={architecture}", "-O3", "-s", name.removesuffix(".py"))
+            compiler = mpy_cross.run(*flags, name, cwd=folder, stderr=subprocess.PIPE, text=True)
+            complaint = compiler.communicate()[1]
+            if compiler.returncode:
+                raise NodeError(f"{name} does not compile for {architecture}: {complaint}")
+        return {path.name: path.read_bytes() for path in sorted(folder.glob("*.mpy"))}
 
 
 def architecture(mpy: int, port: str) -> str:

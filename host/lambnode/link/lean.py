@@ -71,7 +71,8 @@ class _Inliner(ast.NodeTransformer):
         return self._number(node.id) or node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        return self._number(ast.unparse(node)) or self.generic_visit(node)
+        owner = node.value.id if isinstance(node.value, ast.Name) else ""
+        return self._number(f"{owner}.{node.attr}") or self.generic_visit(node)
 
     def _number(self, name: str) -> ast.AST | None:
         if name not in self._values:
