@@ -50,6 +50,8 @@ def disturbances(layout, rng):
 
     return {
         **{f"gradient {rise_k} K": gradient(rise_k) for rise_k in (3, 6, 10)},
+        # Across two rows of transducers, a gradient spares most paths, as a scatterer does.
+        **{f"gradient {rise_k} K along y": Condition(gradient_k=(0, rise_k)) for rise_k in (6, 10)},
         **{f"sun {rise_k} K": sun(rise_k) for rise_k in (4, 8)},
         **{f"moisture {lost} %": Condition(moisture_percent=lost) for lost in (0.7, 1.5)},
         **{f"load {gained} %": Condition(load_percent=gained) for gained in (0.1, 0.3)},
@@ -181,7 +183,7 @@ PARTS = {"grid": grid, "readme": readme}
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--first", default=8000, help="The first plate's seed.")
+@click.option("--first", default=9000, help="The first plate's seed.")
 def main(parts, first):
     for part in parts or PARTS:
         PARTS[part](first)

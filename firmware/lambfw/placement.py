@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .model import Model
     from .verdict import Verdict
 
-# In vectors.RADIAN. A gradient of 3 K turns the typical path's phase by about this.
-_UNEVEN_PHASE = const(163)
+# In vectors.RADIAN. A small damage turns the typical path's phase by up to two thirds of this.
+_UNEVEN_PHASE = const(90)
 # Beyond this, the phase has turned by something other than warmth.
 _AGREEMENT_MC = const(2000)
 # A small damage moves a transducer's median gain and phase by up to 2.5 %.
@@ -36,21 +36,29 @@ class Placer:
         """
         locator, comparison = self._locator, self._comparison
         baseline, extractor, column = comparison.baseline, comparison.extractor, comparison.column
-        if not any(comparison.shifts):
-            # A damage disturbs the paths' stretch far more than their phase.
-            by_phase_mc = fitted_mc + warmth_by_phase(column(PHASE, paths), column(RATE, paths))
-            if abs(by_phase_mc - signal_mc) < _AGREEMENT_MC:
-                signal_mc = by_phase_mc
-        warmer_mc = baseline.choose(signal_mc) - fitted_mc
-        gains = column(GAIN, paths)
-        phases = [
-            phase - rate * warmer_mc // 1000
-            for phase, rate in zip(column(PHASE, paths), column(RATE, paths))
-        ]
         groups = [own for own in by_transducer(self._ends, paths) if len(own) > 4]
-        uneven = median([abs(own) for own in less_transducers(phases, groups)]) > _UNEVEN_PHASE
+        turns = list(zip(column(PHASE, paths), column(RATE, paths)))
+
+        def left_at(at_mc: int) -> "tuple[int, int, list[int], list[int]]":
+            """The phases beyond that temperature's, and the part that no transducer explains."""
+            warmer_mc = baseline.choose(at_mc) - fitted_mc
+            phases = [phase - rate * warmer_mc // 1000 for phase, rate in turns]
+            own = less_transducers(phases, groups, _OWN_PHASE)
+            return median([abs(each) for each in own]), at_mc, phases, own
+
+        best = left_at(signal_mc)
+        by_phase_mc = fitted_mc + warmth_by_phase(column(PHASE, paths), column(RATE, paths))
+        if not any(comparison.shifts) and abs(by_phase_mc - signal_mc) < _AGREEMENT_MC:
+            # A damage disturbs the stretch far more than the phases. A late trigger turns them
+            # all alike, whereas warmth turns the long paths most.
+            by_phase = left_at(by_phase_mc)
+            if 2 * by_phase[0] <= 3 * best[0]:
+                best = by_phase
+        spread, signal_mc, phases, own_phases = best
+        uneven = spread > _UNEVEN_PHASE
+        gains = column(GAIN, paths)
         own_gains = less_transducers(gains, groups, _OWN_GAIN)
-        own_phases = less_transducers(phases, groups, _OWN_PHASE)
+        baseline.choose(signal_mc)
         locator.begin(signal_mc)
         for at, path in enumerate(paths):
             comparison.evaluate(path, False)

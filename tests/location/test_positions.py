@@ -103,6 +103,17 @@ def test_the_host_sharpens_through_a_trigger_that_is_off(recorder):
     assert math.dist((verdict["host_x_mm"], verdict["host_y_mm"]), (430, 150)) < 1
 
 
+@pytest.mark.parametrize("recorder", [Recorder(late_samples=0.3), Recorder(jitter_samples=0.3)])
+def test_a_trigger_error_too_small_to_follow_throws_no_position_far(recorder):
+    plate, model = trained("irregular", 2)
+    judge, rng = Judge(model), np.random.default_rng(0)
+    for _ in range(24):
+        place_mm = rng.uniform(0.15, 0.85, 2) * plate.layout.plate_mm
+        condition, at_c = Condition(recorder=recorder), rng.uniform(22, 58)
+        verdict = judge(plate.measure(at_c, [Damage(*place_mm)], rng=rng, condition=condition))
+        assert math.dist((verdict["x_mm"], verdict["y_mm"]), place_mm) < 30
+
+
 def test_labelled_records_teach_the_network_their_place():
     plate, healthy_only = trained("corners", 2)
     # Outside the transducers, where synthetic scatterers leave the network unsure.
