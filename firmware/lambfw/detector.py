@@ -16,7 +16,7 @@ from .vectors import HALF_TURN
 # Added to each path's index, in millionths, so that rounding cannot make a ratio large.
 _LEAST_INDEX = const(3)
 # In millionths. A measured load of 1 kip leaves 9,000 on the mean path, and a simulated one up to
-# 37,000 on a single path. The first measured delamination leaves 43,000, and ice 85,000.
+# 37,000 on a single path. The first measured delamination leaves 43,000, and ice 83,000.
 _GROSS_INDEX = const(28000)
 _GROSS_ON_ONE_PATH = const(24000)
 # What a simulated plate leaves on its first arrivals 30 K from its only baseline, and
@@ -88,7 +88,7 @@ def _outgrows_timing(comparison: Comparison, paths: "list[int]", shade: int) -> 
 
 
 def gross_index(paths: int) -> int:
-    """The mean index that no smooth change reaches."""
+    """The mean index that only the steepest smooth changes reach."""
     return _GROSS_INDEX + _GROSS_ON_ONE_PATH // paths
 
 

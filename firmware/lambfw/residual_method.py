@@ -170,7 +170,11 @@ class ResidualInspector(Inspector):
         if crossed := faults.crossed_paths(comparison, self._paths):
             names = tuple("-".join(self.model.pair(path)) for path in crossed)
             return "path %s carries the signal of %s: wires are swapped" % names
-        if self._mean(figures.WHOLE) <= detector.gross_index(len(self._paths)):
+        gross = detector.gross_index(len(self._paths))
+        # A delamination also weakens the paths of the transducer next to it.
+        if median(comparison.column(figures.WHOLE, self._paths)) > gross:
+            return ""
+        if self._mean(figures.WHOLE) <= gross:
             if faults.has_another_burst(comparison, self._paths):
                 return "the burst's length or the trigger is not as in training"
             inverted = faults.inverted_paths(comparison, self._paths)

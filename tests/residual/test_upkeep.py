@@ -94,15 +94,8 @@ def narrow_at(carrier_khz, every=1):
             pytest.param(*each, marks=pytest.mark.slow)
             for each in itertools.product((40, 60, 100), (0.03, 0.04, 0.06, 0.12))
         ),
+        pytest.param(100, 0.15, marks=pytest.mark.slow),
         pytest.param(100, 0.25, marks=pytest.mark.slow),
-        pytest.param(
-            100,
-            0.15,
-            marks=[
-                pytest.mark.slow,
-                pytest.mark.xfail(strict=True, reason="whole within the reach, and too faint"),
-            ],
-        ),
     ],
 )
 def test_damage_that_grows_with_each_kelvin_is_not_learned(rng, carrier_khz, per_kelvin):

@@ -9,7 +9,7 @@ import numpy as np
 from lambfw.detector import FEW_PATHS
 from lambfw.verdict import HEALTHY
 from lambnode.arrays import BoolArray, ComplexArray
-from lambnode.baseline import Baseline
+from lambnode.baseline import Baseline, sensitivity
 from lambnode.baseline.compare import compare
 from lambnode.baseline.fitting import pooled, refine_records
 from lambnode.baseline.replay import Finding, Replay
@@ -28,6 +28,8 @@ _LAGS_K = (5, 10)
 _COHERENT = 0.025
 # Growth stays hidden under an extrapolation's error of this many limits, on many paths and on few.
 _HIDING_LIMITS, _FEW_HIDING_LIMITS = 8, 5
+# Or of this many reference discs at their faintest, where a layout shows those poorly.
+_HIDING_DISCS = 12
 # Where a baseline expects an index this large, its error hides a small damage from few paths.
 _BLIND_INDEX = 4e-4
 _PROBE_REACH_K = 4
@@ -90,8 +92,10 @@ def _is_too_far(fitted: ResidualModel, candidate: Candidate) -> bool:
     if candidate.confirmed or fitted.trained is None:
         return False
     most = _HIDING_LIMITS if len(fitted.pairs) >= FEW_PATHS else _FEW_HIDING_LIMITS
-    scatter = _tried(fitted, fitted.trained, candidate)[1].scatter
-    return not scatter <= most * fitted.reference.healthy_limit
+    by_size = sensitivity.scatter_by_size(fitted.layout, fitted.pairs, fitted.trained)
+    limit = fitted.reference.healthy_limit
+    hiding = np.clip(_HIDING_DISCS * sensitivity.reference_scatter(by_size), limit, most * limit)
+    return not _tried(fitted, fitted.trained, candidate)[1].scatter <= hiding
 
 
 class _Continuation(NamedTuple):
