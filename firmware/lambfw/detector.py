@@ -69,13 +69,13 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     if noise > _HIDING_NOISE:
         # Noise also fills the quiet parts, so what stands above it counts wherever it is.
         masked += whole * min(noise, 1000) // 1600
+    echoed = 2 * (whole - chance) // (4 + len(paths))
     if noise > _HIDING_NOISE or (noise > _DIMMING_NOISE and whole > chance):
         shade = shading(comparison, ends, paths)
-        if 2 * shade > masked and (
+        if 2 * shade > max(masked, 3 * max(early, echoed) * (len(paths) > 2)) and (
             noise > _HIDING_NOISE or _outgrows_timing(comparison, paths, shade)
         ):
             masked = 2 * shade
-    echoed = 2 * (whole - chance) // (4 + len(paths))
     # One or two paths cannot spare the part of a damage that noise splits off.
     if len(paths) < 3 and noise > _DIMMING_NOISE:
         echoed += max(masked, 0) // 3

@@ -39,9 +39,13 @@ def retime(comparison: Comparison, paths: "list[int]") -> "list[int]":
 
     A trigger delays envelope and carrier alike. Only another burst moves the envelope far alone.
     """
-    moved, column = [], comparison.column
+    moved: list[int] = []
+    column = comparison.column
+    delays = column(figures.DELAY, paths)
+    if max(delays) <= _LATE >= -min(delays) and not any(comparison.shifts):
+        return moved
     common_mc = median(column(figures.WARMTH, paths))
-    delays, phases, rates = (column(f, paths) for f in (figures.DELAY, figures.PHASE, figures.RATE))
+    phases, rates = column(figures.PHASE, paths), column(figures.RATE, paths)
     for path, delay, slip, phase, rate in zip(
         paths, delays, _slips(comparison, paths), phases, rates
     ):
@@ -52,6 +56,12 @@ def retime(comparison: Comparison, paths: "list[int]") -> "list[int]":
             comparison.shifts[path] = min(max(delay, -2 * _LATEST), 2 * _LATEST)
             moved.append(path)
     return moved
+
+
+def is_any_path_moved(comparison: Comparison, paths: "list[int]") -> bool:
+    """Far enough for another burst or an inversion. Most scans need no closer look."""
+    angles = comparison.column(figures.PHASE, paths) + comparison.column(figures.DELAY, paths)
+    return max(angles) > RADIAN or min(angles) < -RADIAN
 
 
 def has_another_burst(comparison: Comparison, paths: "list[int]") -> bool:
@@ -140,10 +150,13 @@ def weak_paths(
 
 def crossed_paths(comparison: Comparison, paths: "list[int]") -> "tuple[int, int] | None":
     """The path that matches worst, and another whose baseline it matches far better."""
-    ranked = sorted(zip(comparison.column(figures.WHOLE, paths), paths))
-    index, worst = ranked[-1]
+    indices = comparison.column(figures.WHOLE, paths)
+    if max(indices) < 2 * SAME_SHAPE:
+        return None
+    ranked = sorted(zip(indices, paths))
+    worst = ranked[-1][1]
     # Two swapped wires spare a sixth of the paths or more. With none spared, likeness is chance.
-    if index < 2 * SAME_SHAPE or (len(paths) > 2 and ranked[len(paths) // 6][0] > SAME_SHAPE):
+    if len(paths) > 2 and ranked[len(paths) // 6][0] > SAME_SHAPE:
         return None
 
     def unlikeness(healthy_path: int) -> int:

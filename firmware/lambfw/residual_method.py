@@ -127,7 +127,7 @@ class ResidualInspector(Inspector):
         ]
 
     def _leave_out(self, faulty: "list[int]", with_transducers: bool = True) -> None:
-        paths = [path for path in self._paths if path not in faulty]
+        paths = [path for path in self._paths if path not in faulty] if faulty else self._paths
         if len(paths) < len(self.usable):
             if with_transducers:
                 from .transducers import without_failing_transducers
@@ -164,17 +164,19 @@ class ResidualInspector(Inspector):
         """Leaves out the paths that are faulty. Names a fault that spoils the whole scan."""
         comparison, ends = self.comparison, self.model.paths
         noises = comparison.column(figures.NOISE, self._paths)
-        self._leave_out([path for path, noise in zip(self._paths, noises) if noise > figures.NOISY])
+        if max(noises) > figures.NOISY:
+            self._leave_out([p for p, noise in zip(self._paths, noises) if noise > figures.NOISY])
         if not self._paths:
             return "every path is too noisy"
         if crossed := faults.crossed_paths(comparison, self._paths):
             names = tuple("-".join(self.model.pair(path)) for path in crossed)
             return "path %s carries the signal of %s: wires are swapped" % names
         gross = detector.gross_index(len(self._paths))
+        indices = comparison.column(figures.WHOLE, self._paths)
         # A delamination also weakens the paths of the transducer next to it.
-        if median(comparison.column(figures.WHOLE, self._paths)) > gross:
+        if max(indices) > gross and median(indices) > gross:
             return ""
-        if self._mean(figures.WHOLE) <= gross:
+        if mean(indices) <= gross and faults.is_any_path_moved(comparison, self._paths):
             if faults.has_another_burst(comparison, self._paths):
                 return "the burst's length or the trigger is not as in training"
             inverted = faults.inverted_paths(comparison, self._paths)
@@ -204,7 +206,7 @@ class ResidualInspector(Inspector):
             return SENSOR_FAULT, reason
         indices = comparison.column(figures.WHOLE, self._paths)
         strangers = []
-        if median(indices) < faults.SAME_SHAPE:
+        if max(indices) > faults.UNRELATED and median(indices) < faults.SAME_SHAPE:
             strangers = [p for p, index in zip(self._paths, indices) if index > faults.UNRELATED]
             self._leave_out(strangers, False)
         paths = self._paths
