@@ -72,12 +72,12 @@ def scatter(comparison: Comparison, ends: "list[tuple[int, int]]", paths: "list[
     echoed = 2 * (whole - chance) // (4 + len(paths))
     if noise > _HIDING_NOISE or (noise > _DIMMING_NOISE and whole > chance):
         shade = shading(comparison, ends, paths)
-        if 2 * shade > max(masked, 3 * max(early, echoed) * (len(paths) > 2)) and (
+        if 2 * shade > max(masked, 3 * max(early, echoed) * (len(paths) > 3)) and (
             noise > _HIDING_NOISE or _outgrows_timing(comparison, paths, shade)
         ):
             masked = 2 * shade
-    # One or two paths cannot spare the part of a damage that noise splits off.
-    if len(paths) < 3 and noise > _DIMMING_NOISE:
+    # Up to three paths cannot spare the part of a damage that noise splits off.
+    if len(paths) < 4 and noise > _DIMMING_NOISE:
         echoed += max(masked, 0) // 3
     return max(early, echoed, masked // 3)
 
