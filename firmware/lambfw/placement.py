@@ -4,7 +4,7 @@ from micropython import const
 
 from .arithmetic import median
 from .comparison import GAIN, PHASE, RATE, Comparison
-from .detector import by_transducer, less_transducers, warmth_by_phase
+from .detector import FEW_PATHS, by_transducer, less_transducers, warmth_by_phase
 from .locator import Locator
 from .vectors import ONE, phasor, turn
 
@@ -46,16 +46,17 @@ class Placer:
             own = less_transducers(phases, groups, _OWN_PHASE)
             return median([abs(each) for each in own]), at_mc, phases, own
 
-        best = left_at(signal_mc)
+        # A damage itself turns the typical one of few paths further.
+        best, leeway = left_at(signal_mc), 2 if len(paths) < FEW_PATHS else 1
         by_phase_mc = fitted_mc + warmth_by_phase(column(PHASE, paths), column(RATE, paths))
         if not any(comparison.shifts) and abs(by_phase_mc - signal_mc) < _AGREEMENT_MC:
             # A damage disturbs the stretch far more than the phases. A late trigger turns them
             # all alike, whereas warmth turns the long paths most.
             by_phase = left_at(by_phase_mc)
-            if 2 * by_phase[0] <= 3 * best[0]:
+            if 2 * by_phase[0] <= 3 * leeway * best[0]:
                 best = by_phase
         spread, signal_mc, phases, own_phases = best
-        uneven = spread > _UNEVEN_PHASE
+        uneven = spread > leeway * _UNEVEN_PHASE
         gains = column(GAIN, paths)
         own_gains = less_transducers(gains, groups, _OWN_GAIN)
         baseline.choose(signal_mc)
