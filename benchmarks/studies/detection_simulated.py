@@ -183,7 +183,7 @@ PARTS = {"grid": grid, "readme": readme}
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--first", default=10000, help="The first plate's seed.")
+@click.option("--first", default=12000, help="The first plate's seed.")
 def main(parts, first):
     for part in parts or PARTS:
         PARTS[part](first)

@@ -28,7 +28,9 @@ _HIDING_NOISE = const(200)
 # These are ratios, in OCTAVEs: shading over the typical path's timing.
 _SHADING_LEVEL = const(512)
 # The same where phases cannot be trusted, and each path's own warmth must stand in for them.
-_UNTIMED_LEVEL = const(1075)
+_UNTIMED_LEVEL = const(1200)
+# The same where many triggers are known to be off, or where noise already counts against a place.
+_EXCUSED_LEVEL = const(1075)
 # At these, none of 1,900 simulated smooth changes on six paths has a place, nor of 600 on three.
 _FEW_SHADING_LEVEL = const(256)
 _THREE_PATH_LEVEL = const(870)
@@ -232,8 +234,8 @@ def has_a_place(
     firsts, noises = (comparison.column(each, paths) for each in (figures.FIRST, figures.NOISE))
     echo, shade = mean(comparison.column(figures.ECHO, paths)), shading(comparison, ends, paths)
     # Noise can hide the echoes, and leave the shadows alone to show.
-    sparing = log2((max(echo, shade) if median(noises) > _HIDING_NOISE else echo) + 1)
-    sparing -= _typical(firsts)
+    noisy = median(noises) > _HIDING_NOISE
+    sparing = log2((max(echo, shade) if noisy else echo) + 1) - _typical(firsts)
     if sparing < _SPARING_LEVEL:
         return False
     overall, first, mean_first, own, mean_own, early_mc = timing(comparison, paths)
@@ -253,7 +255,9 @@ def has_a_place(
     else:
         # Under the noise limit, a first arrival may have suffered more than it shows.
         spared = _typical([index + noise // 8 for index, noise in zip(firsts, noises)])
-        lacking = min((overall + first) // 2 + _SHADING_LEVEL, (own + spared) // 2 + _UNTIMED_LEVEL)
+        is_retimed = 4 * len([path for path in paths if comparison.shifts[path]]) > len(paths)
+        untimed = (own + spared) // 2 + (_EXCUSED_LEVEL if is_retimed or noisy else _UNTIMED_LEVEL)
+        lacking = min((overall + first) // 2 + _SHADING_LEVEL, untimed)
         lacking = max(lacking, uneven)
         weight = _COHERENCE_OCTAVES
     # A damage that is far from every path shows in the echoes alone.

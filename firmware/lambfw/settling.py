@@ -20,6 +20,12 @@ def settle(comparison: Comparison, paths: "list[int]", probe_mc: "int | None") -
     at_mc = baseline.choose(_search(comparison, scouts) if probe_mc is None else probe_mc)
     for left in range(PASSES - 1, -1, -1):
         warmer_mc = _warmth(comparison, scouts)
+        is_first = left == PASSES - 1 and len(scouts) < len(paths)
+        if is_first and min(comparison.column(figures.INDEX, scouts)) > faults.SAME_SHAPE:
+            # Swapped wires can spoil every scout, so the paths that match best take over.
+            warmer_mc = _warmth(comparison, paths)
+            ranked = sorted(zip(comparison.column(figures.INDEX, paths), paths))
+            scouts = sorted([path for _, path in ranked[: len(scouts)]])
         if not left:
             break
         moved, before_mc = faults.retime(comparison, scouts), at_mc

@@ -1,5 +1,7 @@
 """Weather, load and faulty instruments neither raise an alarm nor hide a damage. All simulated."""
 
+import functools
+
 import pytest
 
 from lambfw.detector import gross_index
@@ -127,6 +129,7 @@ def test_an_inverted_transducer_is_left_out_and_moves_no_position(rng):
     assert (verdict["x_mm"], verdict["y_mm"]) == pytest.approx((310, 220), abs=15)
 
 
+@functools.cache
 def six_of_the_twelve(carrier_khz, seed):
     places_mm = dict(list(Plate.ogw().layout.transducers_mm.items())[::2])
     plate = Plate.for_layout(Layout(places_mm, carrier_khz, plate_mm=(500, 500)), seed=seed)
@@ -151,6 +154,15 @@ def test_a_gradient_that_leaves_as_much_as_gross_damage_is_not_damage(rng):
     found = [judge(plate.measure(40, rng=rng, condition=each, **sampling(100))) for each in steep]
     assert max(each["di_mean"] for each in found) > gross_index(15) / 1e6
     assert {each["state"] for each in found} <= {"changed", "out_of_range"}
+
+
+def test_swapped_wires_that_spoil_every_third_path_are_named(rng):
+    """Those are the paths that first look for the temperature."""
+    plate, judge = six_of_the_twelve(100, 7)
+    swapped = Condition(recorder=Recorder(swapped=("T1", "T7")))
+    for at_c in range(22, 60, 3):
+        verdict = judge(plate.measure(at_c, rng=rng, condition=swapped, **sampling(100)))
+        assert "swapped" in verdict["reason"]
 
 
 def test_noise_that_buries_most_of_a_disc_does_not_make_it_healthy(rng):
