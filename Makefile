@@ -16,8 +16,9 @@ $(READY): pyproject.toml
 demo: $(READY)
 	$(BIN)/lambnode demo
 
+# Two workers already fill two cores, and idle BLAS threads spin.
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 test-boards: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile -m "boards and not slow"

@@ -41,6 +41,7 @@ _DISAGREEMENT_MC = const(5500)
 _USUAL_LIMIT = const(120)
 _LIKE_INDEX = const(50000)
 _PLACED_MULTIPLE = const(3)
+_PAST_MC = const(3000)
 # Noise of this many limits hides over half of the smallest damage that is worth reporting.
 _BURYING_MULTIPLE = const(7)
 _UNCERTAIN = "the baseline is too uncertain at this temperature to tell"
@@ -271,7 +272,9 @@ class ResidualInspector(Inspector):
                 return DAMAGED, "the change is too large for anything but damage"
             if outside:
                 return self._too_far(signal_mc)
-        if len(paths) > 2 and faint > limit:
+        # That far past the baseline's end, the fit leaves an error that no allowance covers.
+        is_past = outside and abs(signal_mc - self.fitted_mc) > _PAST_MC
+        if len(paths) > 2 and faint > limit and not is_past:
             # What the baseline gets wrong can pass for a place, but has no one source.
             if (
                 self._has_a_place(signal_mc - probe_mc)

@@ -179,7 +179,7 @@ def test_without_a_thermometer_the_signals_serve(rng):
         (23, (), "healthy"),
         (57, (), "healthy"),
         (41, [Damage(99, 199)], "damaged"),
-        (80, (), "out_of_range"),
+        *((at_c, (), "out_of_range") for at_c in (-10, 0, 72, 80)),
     ]:
         verdict = judge(unread(plate.measure(at_c, damages, rng=rng)))
         assert (verdict["state"], verdict["temperature_c"]) == (state, None)
