@@ -47,14 +47,30 @@ def test_a_board_that_is_deaf_for_two_seconds_and_then_prints_a_banner(start):
         assert node.model_ident == quick_model().node.ident and not banner
 
 
+PROMPT = b">>> "
+# The unix port raises Ctrl-C from its signal handler. Inside a collection, which one press in forty
+# meets, that leaves the heap locked, and the node restarts.
+LOCKED = b"heap is locked"
+
+
+def ending_after(line, keys):
+    assert b"verdict" in line.read_until(b'"state"')
+    line.write(keys)
+    heard = b""
+    while not heard.endswith((PROMPT, LOCKED)):
+        byte = line.read(1)
+        assert byte and len(heard) < 100_000, heard[-500:]
+        heard += byte
+    return PROMPT if heard.endswith(PROMPT) else LOCKED
+
+
 @pytest.mark.parametrize("board", ["unix", PICO])
 def test_ctrl_c_stops_a_busy_node_even_inside_a_frame_and_it_starts_again(start, board):
     running = start(board, config={"interval_s": 0})
     for prefix in (b"", encode("hello", 1, b"{}")[:9], b""):
         with serial.Serial(running.port, timeout=60) as line:
-            assert b"verdict" in line.read_until(b'"state"')
-            line.write(prefix + b"\x03")
-            assert line.read_until(b">>> ").endswith(b">>> ")
+            endings = (ending_after(line, prefix + b"\x03") for _ in range(4))
+            assert PROMPT in endings
         with Node.open(running.port) as node:
             first(node.verdicts(), state="healthy")
 
