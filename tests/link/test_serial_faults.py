@@ -53,14 +53,18 @@ PROMPT = b">>> "
 LOCKED = b"heap is locked"
 
 
-def ending_after(line, keys):
-    assert b"verdict" in line.read_until(b'"state"')
-    line.write(keys)
-    heard = b""
-    while not heard.endswith((PROMPT, LOCKED)):
-        byte = line.read(1)
-        assert byte and len(heard) < 100_000, heard[-500:]
-        heard += byte
+def ending_after(port, keys):
+    """What the node ends with, once it has also been started again."""
+    with serial.Serial(port, timeout=60) as line:
+        assert line.read_until(b" verdict ").endswith(b" verdict ")
+        line.write(keys)
+        heard = b""
+        while not heard.endswith((PROMPT, LOCKED)):
+            byte = line.read(1)
+            assert byte and len(heard) < 100_000, heard[-500:]
+            heard += byte
+    with Node.open(port) as node:
+        first(node.verdicts(), state="healthy")
     return PROMPT if heard.endswith(PROMPT) else LOCKED
 
 
@@ -68,11 +72,7 @@ def ending_after(line, keys):
 def test_ctrl_c_stops_a_busy_node_even_inside_a_frame_and_it_starts_again(start, board):
     running = start(board, config={"interval_s": 0})
     for prefix in (b"", encode("hello", 1, b"{}")[:9], b""):
-        with serial.Serial(running.port, timeout=60) as line:
-            endings = (ending_after(line, prefix + b"\x03") for _ in range(4))
-            assert PROMPT in endings
-        with Node.open(running.port) as node:
-            first(node.verdicts(), state="healthy")
+        assert PROMPT in (ending_after(running.port, prefix + b"\x03") for _ in range(4))
 
 
 @pytest.mark.parametrize("command", ["console", "flash", "bench", "alarm"])
