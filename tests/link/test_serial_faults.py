@@ -48,7 +48,7 @@ def test_a_board_that_is_deaf_for_two_seconds_and_then_prints_a_banner(start):
 
 
 PROMPT = b">>> "
-# The unix port raises Ctrl-C from its signal handler. Inside a collection, which one press in forty
+# The unix port raises Ctrl-C from its signal handler. Inside a collection, which one press in fifty
 # meets, that leaves the heap locked, and the node restarts.
 LOCKED = b"heap is locked"
 
