@@ -17,6 +17,7 @@ from .roughness import NOISE_BITS
 from .tables import FRACTION_BITS, bit_length, reversed_bits, rounded, sine, square_root, zeros
 from .vectors import (
     CELL_BIAS,
+    COEFFICIENT_BIAS,
     MEASURE,
     ONE,
     REMOVE,
@@ -68,9 +69,8 @@ QUIET = const(16)
 # The same over the waves nearby, as it would be 20 periods after the burst.
 ECHO = const(17)
 _FIGURES = const(18)
-# Half of a million, and vectors.COEFFICIENT_BIAS: only a module's own constants cost no look-up.
+# Of a million: an index is half of an energy's share.
 _HALF = const(500000)
-_BIAS = const(1 << 16)
 
 # In tenths of a period. The taper spreads a step over 1.7 periods, and a long burst adds one.
 _SKIPPED = const(24)
@@ -192,12 +192,12 @@ class Comparison:
         """The coefficient of one vector in another, and the former's energy."""
         size, vectors, found = 2 * self.points, self.vectors, self._found
         energy = project(target * size, slot * size, vectors, vectors, size, mode, found)
-        return found[0] - _BIAS, found[1] - _BIAS, energy
+        return found[0] - COEFFICIENT_BIAS, found[1] - COEFFICIENT_BIAS, energy
 
     def _polar(self, align: bool) -> "tuple[int, int]":
         """The last coefficient's size and angle. To `align` is to take that angle off the trace."""
         found = self._found
-        re, im = found[0] - _BIAS, found[1] - _BIAS
+        re, im = found[0] - COEFFICIENT_BIAS, found[1] - COEFFICIENT_BIAS
         found[0] = (re + 2 >> 2) ** 2 + (im + 2 >> 2) ** 2
         size = 4 * root(found, 0) + 1
         if align and size > 64:
@@ -253,19 +253,23 @@ class Comparison:
         early_gain, early_phase = self._polar(False)
         project(by_warmth, value, vectors, vectors, early, MEASURE, found)
         step_ck = baseline.step_mc // 10
-        figures[EARLY_RATE][path] = 25 * (found[1] - _BIAS) // step_ck
+        figures[EARLY_RATE][path] = 25 * (found[1] - COEFFICIENT_BIAS) // step_ck
 
         project(by_frequency, value, vectors, vectors, span, REMOVE, found)
         project(by_warmth, value, vectors, vectors, span, REMOVE, found)
-        figures[RATE][path] = 25 * (found[1] - _BIAS) // step_ck
+        figures[RATE][path] = 25 * (found[1] - COEFFICIENT_BIAS) // step_ck
         project(0, value, vectors, vectors, span, REMOVE, found)
         project(by_warmth, by_frequency, vectors, vectors, span, REMOVE, found)
-        delay_by_warmth = found[1] - _BIAS
+        delay_by_warmth = found[1] - COEFFICIENT_BIAS
         project(0, by_frequency, vectors, vectors, span, REMOVE, found)
-        delay = found[1] - _BIAS
+        delay = found[1] - COEFFICIENT_BIAS
         leverage = project(0, by_warmth, vectors, vectors, span, REMOVE_REAL, found)
         # Where one packet is all there is, warmth looks like a late trigger: the probe decides.
-        warmth = (found[0] - _BIAS) * scaled(leverage, 4096, leverage + (slope_energy >> 6)) // gain
+        warmth = (
+            (found[0] - COEFFICIENT_BIAS)
+            * scaled(leverage, 4096, leverage + (slope_energy >> 6))
+            // gain
+        )
         warmth = clamped(warmth, -16384, 16384)
         delay = (warmth * (delay_by_warmth >> 2) >> 10) - delay * 4096 // gain * 4
 
@@ -299,9 +303,11 @@ class Comparison:
         at, size = 2 * slot * self.points, 2 * (self.points - lag)
         vectors, found = self.vectors, self._found
         project(at, at + 2 * lag, vectors, vectors, size, MEASURE, found)
-        re, im = found[0] - _BIAS >> 3, found[1] - _BIAS >> 3
+        re, im = found[0] - COEFFICIENT_BIAS >> 3, found[1] - COEFFICIENT_BIAS >> 3
         project(at + 2 * lag, at, vectors, vectors, size, MEASURE, found)
-        return re * (found[0] - _BIAS >> 3) - im * (found[1] - _BIAS >> 3) >> 10
+        return (
+            re * (found[0] - COEFFICIENT_BIAS >> 3) - im * (found[1] - COEFFICIENT_BIAS >> 3) >> 10
+        )
 
     def _weigh(self, path: int, energy: int, healthy_energy: int, stray: int) -> None:
         given, points, vectors = self._given, self.points, self.vectors
